@@ -1,0 +1,20 @@
+"""Gymnasium environments for robots that must survive a changed world or a broken sensor.
+
+Importing this package registers the environments, and loads nothing heavy.
+"""
+
+import gymnasium
+
+NAVIGATION = "RobustNav-v0"
+KHEPERA = "KheperaWallFollow-v0"
+
+for _id, _name, _limit in (NAVIGATION, "RobustNav", 10_000), (KHEPERA, "KheperaWallFollow", 1_000):
+    gymnasium.register(
+        _id,
+        entry_point=f"gym_robust_nav.envs.single:{_name}Env",
+        vector_entry_point=f"gym_robust_nav.envs.vector:{_name}VectorEnv",
+        max_episode_steps=_limit,
+        # The envs enforce the order of calls themselves, and each wrapper costs a tenth of a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )

@@ -1,0 +1,65 @@
+"""The one TensorBoard writer, for training and for evaluation."""
+
+import io
+import os
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any, Self
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams import summary_v2 as hparams
+from tensorboard.plugins.text.summary_v2 import text_pb
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+from gym_robust_nav.jit import Array
+
+
+class Board:
+    """Writes events into a folder. TensorBoard forgets earlier ones from `first_step` on."""
+
+    def __init__(self, folder: str | os.PathLike[str], first_step: int = 0) -> None:
+        # Files are read in the order of their names, which start with the time in whole seconds.
+        suffix = f".{time.time_ns()}.{uuid.uuid4().hex[:8]}"
+        self._writer = EventFileWriter(os.fspath(folder), 1_000, 2, suffix)
+        self._add(first_step, session_log=SessionLog(status=SessionLog.START))
+
+    def scalars(self, values: Mapping[str, float], step: int) -> None:
+        entries = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
+        self._add(step, summary=Summary(value=entries))
+
+    def text(self, tag: str, text: str, step: int) -> None:
+        """Shown as it is: indenting makes it a code block, which Markdown leaves alone."""
+        block = "\n".join("    " + line for line in text.splitlines())
+        self._add(step, summary=text_pb(tag, block))
+
+    def image(self, tag: str, pixels: Array, step: int) -> None:
+        """An RGB picture [y, x, 3], with a palette: the writer's checksum is slow on large files."""
+        from PIL import Image
+
+        png = io.BytesIO()
+        Image.fromarray(pixels).quantize(method=Image.Quantize.FASTOCTREE).save(png, "PNG")
+        height, width, _ = pixels.shape
+        image = Summary.Image(height=height, width=width, encoded_image_string=png.getvalue())
+        self._add(step, summary=Summary(value=[Summary.Value(tag=tag, image=image)]))
+
+    def settings(self, values: Mapping[str, Any]) -> None:
+        """A row of the HParams tab."""
+        simple = {
+            name: value if isinstance(value, bool | int | float) else str(value)[:200]
+            for name, value in values.items()
+        }
+        self._add(0, summary=hparams.hparams_pb(simple))
+
+    def flush(self) -> None:
+        self._writer.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._writer.close()
+
+    def _add(self, step: int, **content: Any) -> None:
+        self._writer.add_event(Event(wall_time=time.time(), step=step, **content))

@@ -1,0 +1,1 @@
+"""The Gymnasium environments: thin adapters over `gym_robust_nav.sim`."""

@@ -1,0 +1,237 @@
+"""Owns the arrays of a simulation and calls its kernels. Each API is an adapter over this."""
+
+import contextlib
+import dataclasses
+import math
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.envs.stage import Course, Stage, read_pose
+from gym_robust_nav.faults import Faults, no_faults, pack_faults, with_faults
+from gym_robust_nav.jit import Array, bind
+from gym_robust_nav.maps import Map
+from gym_robust_nav.settings import whole_number
+from gym_robust_nav.sim.resetting import VARIANTS_TRIED, draw_worlds, start_lanes
+from gym_robust_nav.sim.scene import DRAFT, HOME
+from gym_robust_nav.sim.state import LANE, ROBOT, TRAIL_POINTS, Pose, State
+from gym_robust_nav.sim.stepping import Results, first_invalid, step_lanes
+from gym_robust_nav.threads import MAX_THREADS, run_threads
+
+MAX_LANES = 1 << 20
+_LANES_A_THREAD = 1_024  # fewer are stepped sooner than a thread wakes
+_NO_SEED = -2  # as a lane's episode number
+
+
+class Simulation:
+    """Lanes of one task. Lanes that reach their end rest until they are reset."""
+
+    def __init__(
+        self,
+        config: WorldConfig,
+        lanes: int = 1,
+        *,
+        robots: int = 1,
+        step_limit: int | None = None,
+        threads: int = 1,
+        trails: bool = False,
+    ) -> None:
+        lanes = whole_number("num_envs", lanes, 1, MAX_LANES)
+        limit = (
+            0
+            if step_limit in (None, -1)
+            else whole_number("max_episode_steps", step_limit, 1, 2**62)
+        )
+        self.config = config
+        self.threads = min(
+            whole_number("threads", threads, 1, MAX_THREADS), -(-lanes // _LANES_A_THREAD)
+        )
+        self.stage = Stage(config, lanes)
+        self.size = lanes * robots  # how many robots there are in all
+        space = config.observation_space()
+        self.observation_shape = (self.size, *space.shape)
+        self.action_shape = (self.size, *(config.action_space().shape or ()))
+        self.state = State(
+            config.rules(self.stage.map.size),
+            config.displacement,
+            config.drift_every or 0,
+            limit,
+            self.stage.scene,
+            self.stage.worlds,
+            np.zeros(lanes, LANE),
+            np.zeros(self.size, ROBOT),
+            no_faults(self.size, space.low, space.high),
+            np.zeros((self.size, TRAIL_POINTS if trails else 0, 2), np.float32),
+        )
+        self.state.lanes["episode"] = _NO_SEED
+        self.state.lanes["moved"] = self.stage.moved_by(config.disturbance)
+        self.state.robots["resting"] = True
+        self.set_faults(slice(None), config.faults)
+        self._bound: dict[Any, Any] = {}
+
+    def reset(
+        self,
+        observations: Array,
+        lanes: Array | None = None,
+        seeds: Sequence[int | None] | Array | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Begin an episode in some lanes (all by default), and write their rows of `observations`.
+
+        `seeds` has a 64-bit seed for each of those lanes, or None to go on to its next episode.
+        If anything is wrong, nothing changes.
+        """
+        lanes = np.arange(len(self.state.lanes)) if lanes is None else lanes
+        options = options or {}
+        pose = options.get("pose")
+        course = self.stage.course if pose is None else self.stage.plan(read_pose("pose", pose))
+        with self.undone_on_error(lanes):
+            self.apply_options(lanes, options)
+            self.count_episodes(lanes, seeds)
+            self.draw_worlds(lanes, course)
+            if pose is not None:
+                for world in np.unique(self.state.lanes["world"][lanes]).tolist():
+                    self.stage.check(course, world)
+            self._start(lanes, course, observations)
+
+    def restart(self, observations: Array, lanes: Array) -> None:
+        """Like `reset` with no seeds and no options, in less time."""
+        self.state.lanes["episode"][lanes] += 1
+        self.draw_worlds(lanes, self.stage.course)
+        self._start(lanes, self.stage.course, observations)
+
+    def step(self, actions: Any) -> tuple[Results, int]:
+        """Step the lanes that are not resting. Also returns how many rest now."""
+        actions = self.checked(actions)
+        results = self.new_results()
+        state, size, threads = self.state, self.size, self.threads
+        step = self.bound(step_lanes, state, actions, results, 0, 0)
+        if threads == 1:
+            return results, step(state, actions, results, 0, size)
+        resting = [0] * threads
+
+        def step_share(i: int) -> None:
+            resting[i] = step(
+                state, actions, results, i * size // threads, (i + 1) * size // threads
+            )
+
+        run_threads(threads, step_share)
+        return results, sum(resting)
+
+    def checked(self, given: Any, names: Sequence[str] | None = None) -> Array:
+        """A batch of actions as the kernels take it, or an error that names the lane or robot."""
+        config = self.config
+        try:
+            actions = config.to_actions(given)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"each action must be {config.action_rule()}: {error}") from None
+        if actions.shape != self.action_shape:
+            raise ValueError(
+                f"actions must have the shape {self.action_shape}, not {actions.shape}"
+            )
+        bad = self.bound(first_invalid, self.state.rules, actions)(self.state.rules, actions)
+        if bad >= 0:
+            name, action = names[bad] if names else f"lane {bad}", np.asarray(given)[bad].tolist()
+            raise ValueError(f"the action of {name} must be {config.action_rule()}, not {action}")
+        return actions
+
+    def new_observations(self) -> Array:
+        return np.empty(self.observation_shape, np.float32)
+
+    def new_results(self) -> Results:
+        size, empty = self.size, np.empty
+        return Results(
+            self.new_observations(),
+            empty(size),
+            empty(size, "?"),
+            empty(size, "?"),
+            empty(size, "?"),
+        )
+
+    def bound(self, function: Any, *arguments: Any) -> Any:
+        """A kernel's machine code for this simulation's types, which never change."""
+        if function not in self._bound:
+            self._bound[function] = bind(function, *arguments)
+        return self._bound[function]
+
+    def pose(self, index: int) -> Pose:
+        robot = self.state.robots[index]
+        return float(robot["x"]), float(robot["y"]), math.atan2(robot["sin"], robot["cos"])
+
+    def world(self, lane: int) -> Map:
+        return self.stage.variant(self.state.lanes["world"][lane])
+
+    @property
+    def started(self) -> bool:
+        """Whether every lane has been reset."""
+        return bool((self.state.lanes["episode"] != _NO_SEED).all())
+
+    def set_faults(self, robots: Any, faults: Faults) -> None:
+        """Replace the faults of the indexed robots, from their next reset on."""
+        rows = pack_faults(faults, self.state.faults.bounds, self.config.has_wheels)
+        self.state = self.state._replace(faults=with_faults(self.state.faults, robots, rows))
+
+    def apply_options(self, lanes: Array, options: Mapping[str, Any]) -> None:
+        """The reset options that last until they are replaced."""
+        if "disturbance" in options:
+            checked = dataclasses.replace(self.config, disturbance=options["disturbance"])
+            self.state.lanes["moved"][lanes] = self.stage.moved_by(checked.disturbance)
+        if "faults" in options:
+            self.set_faults(lanes, options["faults"])
+
+    def count_episodes(self, lanes: Array, seeds: Sequence[int | None] | Array | None) -> None:
+        seed, episode = self.state.lanes["seed"], self.state.lanes["episode"]
+        for i, lane in enumerate(lanes.tolist()):
+            if seeds is not None and seeds[i] is not None:
+                seed[lane], episode[lane] = seeds[i], 0
+            elif episode[lane] == _NO_SEED:
+                seed[lane], episode[lane] = secrets.randbits(64), 0
+            else:
+                episode[lane] += 1
+
+    def draw_worlds(self, lanes: Array, course: Course) -> None:
+        draw = self.bound(draw_worlds, self.state, lanes, HOME, course.spared, course.trip)
+        if self.config.layout is not None:
+            found = draw(self.state, lanes, HOME, course.spared, course.trip)
+        else:
+            found = True
+            for lane in lanes.reshape(-1, 1):
+                record = self.state.lanes[lane[0]]
+                # Episodes count down from -1, so that no seed repeats a numbered layout.
+                self.stage.lay_out(course.spared, int(record["seed"]), -1 - int(record["episode"]))
+                found = found and draw(self.state, lane, DRAFT, course.spared, course.trip)
+        if not found:
+            raise ValueError(
+                f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left a "
+                "way to the target: lower disturbance or displacement, or move the start"
+            )
+
+    @contextlib.contextmanager
+    def undone_on_error(self, lanes: Array) -> Iterator[None]:
+        state = self.state
+        rows = np.unique(state.lanes["world"][lanes])
+        small = state.lanes, state.robots, state.faults.rows, state.faults.memory
+        saved = [array.copy() for array in small]
+        worlds = [array[rows] for array in state.worlds]
+        try:
+            yield
+        except ValueError:
+            self.state = state
+            for array, before in zip(small, saved, strict=True):
+                array[:] = before
+            for array, before in zip(state.worlds, worlds, strict=True):
+                array[rows] = before
+            raise
+
+    def _start(self, lanes: Array, course: Course, observations: Array) -> None:
+        arguments = self.state, lanes, course.start, observations
+        if not self.bound(start_lanes, *arguments)(*arguments):
+            raise ValueError(
+                'the map has no room for the robot to start: try start="anywhere" or a larger scale'
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_bound": {}}

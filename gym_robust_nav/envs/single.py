@@ -1,0 +1,120 @@
+"""The environments that `gym.make` returns."""
+
+import math
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.envs.viewer import METADATA, Viewer
+from gym_robust_nav.jit import Array
+from gym_robust_nav.maps import Map
+from gym_robust_nav.seeds import seed_word
+from gym_robust_nav.sim.state import Pose
+from gym_robust_nav.sim.stepping import step_alone
+
+
+class RobotEnv(gym.Env[Array, Any]):
+    """One robot in one world. It takes `render_mode` and the fields of its task's config."""
+
+    metadata = METADATA
+    config_class: ClassVar[type[WorldConfig]]
+
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        self.config = self.config_class.from_dict(settings)
+        self.viewer = Viewer(render_mode)
+        self.simulation = Simulation(self.config, trails=render_mode is not None)
+        self.render_mode = render_mode
+        self.observation_space = self.config.observation_space()
+        self.action_space = self.config.action_space()
+        self._actions = np.zeros(self.simulation.action_shape, self.config.action_dtype)
+        self._observations = self.simulation.new_observations()
+        self._step: Any = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if seed is None and not options and self.simulation.started:
+            self.simulation.restart(self._observations, np.zeros(1, np.int64))
+        else:
+            seeds = [None if seed is None else seed_word(seed)]
+            self.simulation.reset(self._observations, None, seeds, options)
+        super().reset(seed=None if seed is None else int(seed))
+        if self.render_mode == "human":
+            self.render()
+        return self._observations[0].copy(), {self.config.flag: False}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        self._take(action)
+        step = self._step or self._bind()
+        reward, terminated, flag = step(self.simulation.state, self._actions, self._observations)
+        if math.isnan(reward):
+            raise self._bad_action(action)
+        if self.render_mode == "human":
+            self.render()
+        return self._observations[0].copy(), reward, terminated, False, {self.config.flag: flag}
+
+    def render(self) -> Any:
+        return self.viewer.render(self.simulation, [0])[0]
+
+    def close(self) -> None:
+        self.viewer.close()
+
+    @property
+    def pose(self) -> Pose:
+        """(x, y, heading), with y up and the heading in radians, anticlockwise from +x."""
+        return self.simulation.pose(0)
+
+    @property
+    def world(self) -> Map:
+        """This episode's variant of the map, as it stands now."""
+        return self.simulation.world(0)
+
+    def _take(self, action: Any) -> None:
+        """Put an action of any type where the kernel reads it."""
+        try:
+            converted = self.config.to_actions(action)
+        except (TypeError, ValueError, OverflowError):
+            raise self._bad_action(action) from None
+        if converted.shape != self.action_space.shape:
+            raise self._bad_action(action)
+        self._actions[0] = converted
+
+    def _bad_action(self, action: Any) -> ValueError:
+        return ValueError(f"action must be {self.config.action_rule()}, not {action!r}")
+
+    def _bind(self) -> Any:
+        if not self.simulation.started:
+            raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
+        arguments = self.simulation.state, self._actions, self._observations
+        self._step = self.simulation.bound(step_alone, *arguments)
+        return self._step
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_step": None}
+
+
+class RobustNavEnv(RobotEnv):
+    """`RobustNav-v0`: reach the target, in a world whose obstacles have moved."""
+
+    config_class = NavigationConfig
+
+    def _take(self, action: Any) -> None:
+        if type(action) is np.int64 or (type(action) is int and 0 <= action < 256):
+            self._actions[0] = action
+        else:
+            super()._take(action)
+
+
+class KheperaWallFollowEnv(RobotEnv):
+    """`KheperaWallFollow-v0`: run fast and straight beside the walls."""
+
+    config_class = KheperaConfig
+
+    def _take(self, action: Any) -> None:
+        if type(action) is np.ndarray and action.shape == (2,) and action.dtype.kind == "f":
+            self._actions[0] = action
+        else:
+            super()._take(action)

@@ -1,0 +1,211 @@
+"""Sets the stage for episodes: the original world, its start and target, and its clutter."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
+from gym_robust_nav.jit import Array
+from gym_robust_nav.maps import Map, arenas
+from gym_robust_nav.maps.clutter import clutter_pieces
+from gym_robust_nav.maps.places import farthest, open_places
+from gym_robust_nav.maps.sources import open_map
+from gym_robust_nav.sim import khepera, navigation
+from gym_robust_nav.sim.neighbours import neighbour_list
+from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
+from gym_robust_nav.sim.queries import robot_fits
+from gym_robust_nav.sim.resetting import Start
+from gym_robust_nav.sim.scatter import Clutter, scatter
+from gym_robust_nav.sim.scene import DRAFT, HOME, Worlds, build_worlds
+from gym_robust_nav.sim.state import NOWHERE, ROBOT, Pose
+
+_FIELD_COVERAGE = 0.2
+_GAP = 2.2  # in robot radii, like the next
+_CLUTTER_MARGIN = 8.0
+_NO_TARGET = (math.nan, math.nan)
+
+
+@dataclasses.dataclass(frozen=True)
+class Course:
+    """Where an episode starts and ends, and what its world must leave free for that."""
+
+    start: Start
+    spared: Array  # ROBOT: no obstacle moves onto these, or onto their targets
+    trip: Trip | None
+
+
+class Stage:
+    """What a config makes of its map. Building it checks that the robot can do its task there."""
+
+    def __init__(self, config: WorldConfig, lanes: int) -> None:
+        self.config = config
+        bare = _with_places(config, read_map(config))
+        pieces = clutter_pieces(bare, _coverage(config), config.radius)
+        if not pieces and (config.layout != 0 or config.gap is not None):
+            raise ValueError("layout and gap arrange generated clutter: give a coverage above 0")
+        self.map = dataclasses.replace(bare, obstacles=[*bare.obstacles, *pieces])
+        self.scene = self.map.scene(config.radius, config.reach)
+        self.worlds = build_worlds(self.scene, lanes)
+        self.first_piece = len(bare.obstacles)
+        self._spared = _markers([self.map.start or NOWHERE], self.map.target)
+        if pieces:
+            self.lay_out(self._spared, config.layout or 0, 0)
+            for rows in self.worlds:
+                rows[HOME] = rows[DRAFT]
+        by_chance = isinstance(config, KheperaConfig) and config.start in ("wall", "anywhere")
+        self.course = self.plan(NOWHERE if by_chance else self.map.start or NOWHERE)
+        if not by_chance:
+            self.check(self.course, HOME)
+
+    def plan(self, pose: Pose) -> Course:
+        """The course from a pose, which may be `NOWHERE`."""
+        target = self.map.target if isinstance(self.config, NavigationConfig) else None
+        spared = np.concatenate([self._spared, _markers([pose], None)], dtype=ROBOT)
+        trip = None
+        if target is not None:
+            self.check_place("start", pose[:2], None)
+            self.check_place("target", target, None)
+            trip = plan_trip(self.scene, self.worlds, pose[:2], target)
+            if trip is None:
+                raise _walled_off(pose[:2], target)
+        return Course(Start(*pose, *(target or _NO_TARGET)), spared, trip)
+
+    def check(self, course: Course, world: int) -> None:
+        """Raise unless the course can be run in a world."""
+        self.check_place("start", course.start[:2], world)
+        if course.trip is not None:
+            self.check_place("target", course.trip.target, world)
+            if not is_open(self.scene, self.worlds, world, course.trip):
+                raise _walled_off(course.trip.start, course.trip.target)
+
+    def check_place(self, name: str, place: tuple[float, ...], world: int | None) -> None:
+        """Raise unless the robot fits at a place in a world or, given None, among the walls."""
+        worlds = self.worlds
+        if world is None:
+            world, worlds = HOME, Worlds(worlds.offsets[:1], np.zeros_like(worlds.slabs[:1]))
+        if not robot_fits(self.scene, worlds, world, place[0], place[1]):
+            raise ValueError(
+                f"the robot, {2 * self.scene.radius:g} across, does not fit at the {name} "
+                f"{_show(place)}: it is in or against a wall or an obstacle, or outside the arena"
+            )
+
+    def lay_out(self, spared: Array, seed: int, episode: int) -> None:
+        """Scatter the clutter anew, into the world `DRAFT`."""
+        config, radius = self.config, self.config.radius
+        kept = np.stack(
+            [[*spared["x"], *spared["target_x"]], [*spared["y"], *spared["target_y"]]], 1
+        )
+        gap = _GAP * radius if config.gap is None else config.gap
+        found = neighbour_list(self.scene)
+        clutter = Clutter(self.first_piece, gap, _CLUTTER_MARGIN * radius, kept, found)
+        left_over = scatter(self.scene, self.worlds, DRAFT, clutter, np.uint64(seed), episode)
+        if left_over:
+            pieces = len(self.scene.bodies) - self.first_piece
+            raise ValueError(
+                f"only {pieces - left_over:,} of {pieces:,} obstacles fit with "
+                f"coverage={_coverage(config):g} and gap={gap:g}: lower either"
+            )
+
+    def moved_by(self, disturbance: float | None) -> int:
+        """How many obstacles a disturbance moves."""
+        movable = len(self.scene.bodies)
+        if disturbance is None:
+            disturbance = self.config.usual_disturbance if movable else 0
+        if not movable and (disturbance or self.config.drift_every):
+            raise ValueError(
+                "disturbance and drift_every need movable obstacles, and this map has none: "
+                "scatter some with coverage="
+            )
+        return round(disturbance * movable)
+
+    def variant(self, world: int) -> Map:
+        """A row of `Worlds`, as a map."""
+        offsets = self.worlds.offsets[world].astype(float)
+        moved = [
+            shape.moved(offset) for shape, offset in zip(self.map.obstacles, offsets, strict=True)
+        ]
+        return dataclasses.replace(self.map, obstacles=moved)
+
+
+def read_map(config: WorldConfig) -> Map:
+    """The map that a config names, before the env adds anything to it."""
+    if _is_field(config):
+        if config.scale is not None:
+            raise ValueError('scale applies to imported maps: for "field", give size')
+        return arenas.field(config.radius, config.size)
+    if config.size is not None:
+        raise ValueError('size applies only to the map "field": other maps have their own')
+    return open_map(config.map, config.radius, config.scale)
+
+
+def read_pose(name: str, given: Any) -> Pose:
+    """(x, y, heading) from that or from (x, y)."""
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape not in [(2,), (3,)] or not (np.abs(values) < 1e9).all():
+        raise ValueError(f"{name} must be (x, y) or (x, y, heading in radians), not {given!r}")
+    x, y, heading = [*values.tolist(), 0.0][:3]
+    return x, y, heading
+
+
+def _with_places(config: WorldConfig, arena: Map) -> Map:
+    """The map with the config's start and target, and with any that are still lacking chosen."""
+    assert isinstance(config, NavigationConfig | KheperaConfig)
+    start = read_pose("start", config.start) if isinstance(config.start, tuple) else arena.start
+    if isinstance(config, KheperaConfig):
+        if start is None and config.start == "fixed":
+            start = _wall_start(config, arena)
+        return dataclasses.replace(arena, start=start)
+
+    target = config.target or arena.target
+    if start is None or target is None:
+        scene = arena.scene(config.radius, config.reach)
+        known = None if start is None and target is None else np.array((start or target)[:2])
+        places = open_places(scene, build_worlds(scene, 0), HOME, known)
+        if start is None:
+            start = read_pose("start", farthest(places, np.array(target or arena.size)))
+        if target is None:
+            target = read_pose("target", farthest(places, np.array(start[:2])))[:2]
+    if math.dist(start[:2], target) <= navigation.ARRIVAL:
+        raise ValueError(f"the start {_show(start)} is already at the target {_show(target)}")
+    return dataclasses.replace(arena, start=start, target=target)
+
+
+def _wall_start(config: KheperaConfig, arena: Map) -> Pose:
+    scene = arena.scene(config.radius, config.reach)
+    pose = khepera.random_start(scene, build_worlds(scene, 0), HOME, True, np.uint64(0))
+    if math.isnan(pose[0]):
+        raise ValueError("the map has no start, and no room for one beside a wall")
+    return pose
+
+
+def _markers(poses: list[Pose], target: tuple[float, float] | None) -> Array:
+    markers = np.zeros(len(poses), ROBOT)
+    markers["x"], markers["y"], _ = np.transpose(poses)
+    markers["target_x"], markers["target_y"] = target or _NO_TARGET
+    return markers
+
+
+def _is_field(config: WorldConfig) -> bool:
+    return isinstance(config.map, str) and config.map == "field"
+
+
+def _coverage(config: WorldConfig) -> float:
+    if config.coverage is None:
+        return _FIELD_COVERAGE if _is_field(config) else 0.0
+    return config.coverage
+
+
+def _walled_off(start: tuple[float, ...], target: tuple[float, ...]) -> ValueError:
+    return ValueError(
+        f"the target {_show(target)} is walled off from the start {_show(start)}: "
+        "no gap on the way is wide enough for the robot"
+    )
+
+
+def _show(place: tuple[float, ...]) -> str:
+    return f"({place[0]:g}, {place[1]:g})"

@@ -1,0 +1,148 @@
+"""The native vector environments that `gym.make_vec` returns."""
+
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.envs.viewer import METADATA, Viewer
+from gym_robust_nav.jit import Array
+from gym_robust_nav.seeds import lane_seeds
+from gym_robust_nav.settings import unknown_name
+
+
+class RobotVectorEnv(VectorEnv[Array, Any, Array]):
+    """Many lanes of one task, stepped in one compiled call."""
+
+    metadata = METADATA
+    config_class: ClassVar[type[WorldConfig]]
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self.config = self.config_class.from_dict(settings)
+        self.autoreset_mode = _read_mode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.viewer = Viewer(render_mode)
+        self.render_mode = render_mode
+        self.simulation = Simulation(
+            self.config,
+            num_envs,
+            step_limit=max_episode_steps,
+            threads=threads,
+            trails=render_mode is not None,
+        )
+        self.num_envs = int(num_envs)
+        self.single_observation_space = self.config.observation_space()
+        self.single_action_space = self.config.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._everyone = np.ones(self.num_envs, bool)
+        self._latest: Array | None = None  # what a masked reset returns for the other lanes
+        self._ended: Array | None = None  # the lanes that await a reset
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        mask = self._read_mask(options or {})
+        seeds = lane_seeds(seed, self.num_envs)
+        lanes = np.flatnonzero(mask)
+        observations = (
+            self.simulation.new_observations() if self._latest is None else self._latest.copy()
+        )
+        self.simulation.reset(
+            observations, lanes, [seeds[lane] for lane in lanes.tolist()], options
+        )
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        resting = np.flatnonzero(self.simulation.state.robots["resting"])
+        self._ended = resting if len(resting) else None
+        self._latest = observations.copy()
+        if self.render_mode == "human":
+            self.render()
+        return observations, self._info(np.zeros(self.num_envs, bool), mask)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if self._latest is None:
+            raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
+        if self._ended is not None and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gym.error.ResetNeeded(
+                f"lane {self._ended[0]} has ended, and autoreset is disabled: "
+                'call reset(options={"reset_mask": terminated | truncated})'
+            )
+        (observations, rewards, terminated, truncated, flags), resting = self.simulation.step(
+            actions
+        )
+        info = self._info(flags, self._everyone)
+        if self._ended is not None:
+            self.simulation.restart(observations, self._ended)
+            resting -= len(self._ended)
+            self._ended = None
+        if resting:
+            ended = terminated | truncated
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                self._reset_at_once(ended, observations, info)
+            else:
+                self._ended = np.flatnonzero(ended)
+        np.copyto(self._latest, observations)
+        if self.render_mode == "human":
+            self.render()
+        return observations, rewards, terminated, truncated, info
+
+    def render(self) -> Any:
+        frames = self.viewer.render(self.simulation, range(self.num_envs))
+        return tuple(frames) if self.render_mode == "rgb_array" else None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.viewer.close()
+
+    def _reset_at_once(self, ended: Array, observations: Array, info: dict[str, Any]) -> None:
+        lanes = np.flatnonzero(ended)
+        final = np.full(self.num_envs, None, object)
+        for lane, observation in zip(lanes.tolist(), observations[lanes], strict=True):
+            final[lane] = observation
+        flags = info[self.config.flag]
+        info["final_obs"], info["_final_obs"] = final, ended.copy()
+        info["final_info"], info["_final_info"] = self._info(flags & ended, ended), ended.copy()
+        flags[lanes] = False
+        self.simulation.restart(observations, lanes)
+
+    def _info(self, flags: Array, mask: Array) -> dict[str, Any]:
+        return {self.config.flag: flags, "_" + self.config.flag: mask.copy()}
+
+    def _read_mask(self, options: dict[str, Any]) -> Array:
+        mask = np.asarray(options.get("reset_mask", self._everyone))
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(
+                f"reset_mask must be {self.num_envs} bools, not {mask.dtype} of shape {mask.shape}"
+            )
+        if self._latest is None and not mask.all():
+            raise gym.error.ResetNeeded("the first reset must include every lane")
+        return mask
+
+
+class RobustNavVectorEnv(RobotVectorEnv):
+    config_class = NavigationConfig
+
+
+class KheperaWallFollowVectorEnv(RobotVectorEnv):
+    config_class = KheperaConfig
+
+
+def _read_mode(given: AutoresetMode | str) -> AutoresetMode:
+    """Gymnasium's member, its value ("NextStep"), or its name in either case ("next_step")."""
+    for mode in AutoresetMode:
+        if given in (mode, mode.value, mode.name, mode.name.lower()):
+            return mode
+    raise ValueError(unknown_name("autoreset_mode", given, [mode.value for mode in AutoresetMode]))

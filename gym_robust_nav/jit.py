@@ -1,0 +1,105 @@
+"""How kernels are compiled and cached. Nothing else in the project configures numba.
+
+`@kernel` marks a function that Python calls. `@inline` and `@routine` mark functions that only
+other kernels call: the first is pasted into its callers, the second compiles once.
+"""
+
+import functools
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy.typing as npt
+import platformdirs
+from llvmlite.binding import get_host_cpu_name
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload, register_jitable
+
+Array: TypeAlias = npt.NDArray[Any]
+Record: TypeAlias = Any  # one element of a structured array, with its fields as attributes
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_numba: Any = numba
+
+# Kernels never allocate, so they need no reference counts (`_nrt`), which cost more than the
+# physics. Fast math stays off: every door must round alike, whatever was inlined where.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL while running, and keep the code on disk."""
+    dispatcher = _numba.njit(nogil=True, **_OPTIONS)(function)
+    compile_signature = dispatcher.compile
+
+    def compile_into_own_folder(signature: Any) -> Any:
+        with global_compiler_lock:
+            _cache_in(dispatcher, _cache_folder(function, signature))
+            return compile_signature(signature)
+
+    dispatcher.compile = compile_into_own_folder
+    return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """A kernel's helper, off the hot path."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A kernel's helper, on the hot path."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def specialise(generic: Function, versions: dict[type, Callable[..., Any]]) -> None:
+    """In kernels, let `generic` be the version for the NamedTuple class of its first argument."""
+
+    @overload(generic, jit_options={"forceinline": True, **_OPTIONS}, strict=False)
+    def choose(first: Any, *_: Any) -> Callable[..., Any] | None:
+        return versions.get(first.instance_class)
+
+
+def bind(function: Function, *arguments: Any) -> Function:
+    """The machine code of a kernel for arguments like these, to be called with no type checks.
+
+    Dispatch costs more than a step of one robot. The caller vouches for every dtype and layout.
+    """
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(_numba.typeof, arguments))))
+
+
+def _cache_folder(function: Callable[..., Any], signature: Any) -> Path:
+    # numba notices edits to a kernel's own file but not to its callees', and two processes that
+    # save different signatures side by side can swap them. A folder for each rules out both.
+    home = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("gym-robust-nav")
+    build = (signature, _numba.__version__, _numba.config.BOUNDSCHECK, get_host_cpu_name())
+    sources = _hash_sources(Path(inspect.getfile(function)).parent)
+    return Path(home, sources, _digest(repr(build).encode()))
+
+
+@functools.cache
+def _hash_sources(folder: Path) -> str:
+    """A kernel may call those of its own folder and of `sim`, and no others."""
+    here = Path(__file__)
+    files = sorted({here, *here.parent.glob("sim/*.py"), *folder.glob("*.py")})
+    return _digest(b"".join(file.read_bytes() for file in files))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _cache_in(dispatcher: Any, folder: Path) -> None:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        return  # a read-only home: compile in each process
+    users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
+    try:
+        dispatcher.enable_caching()
+    finally:
+        _numba.config.CACHE_DIR = users_folder

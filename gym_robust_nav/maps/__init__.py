@@ -1,0 +1,6 @@
+"""Worlds for the robots: built in, generated, made in Python or read from a file."""
+
+from gym_robust_nav.maps.map import Map
+from gym_robust_nav.maps.shapes import Disc, Polygon
+
+__all__ = ["Disc", "Map", "Polygon"]

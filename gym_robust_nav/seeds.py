@@ -1,0 +1,47 @@
+"""Seeds: checking those that users give, and deriving ones that never meet."""
+
+import enum
+from typing import Any
+
+import numpy as np
+
+from gym_robust_nav.jit import Array
+
+
+class Purpose(enum.IntEnum):
+    """What an episode is for. It is written into the seed's top bits, so purposes never share one."""
+
+    TRAINING = 1
+    VALIDATION = 2  # choosing among candidates
+    HELD_OUT = 3  # reporting a run's progress and result
+    TEST = 4  # `evaluate`
+
+
+def derive_seeds(purpose: Purpose, count: int, *path: int) -> Array:
+    """`count` uint64 episode seeds for a purpose and a path such as (run seed, generation).
+
+    A longer list begins with the shorter one.
+    """
+    words = np.random.SeedSequence([len(path), *path], spawn_key=[purpose])
+    return (words.generate_state(count, np.uint64) >> np.uint64(4)) | np.uint64(purpose << 60)
+
+
+def seed_word(seed: Any) -> int:
+    """A user's seed as the 64 bits that kernels take."""
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    if seed < 2**64:
+        return int(seed)
+    return int(np.random.SeedSequence(int(seed)).generate_state(1, np.uint64)[0])
+
+
+def lane_seeds(seed: Any, lanes: int) -> list[int | None]:
+    """Gymnasium's rule for vector envs: None, a seed for each lane, or `seed + i` for lane i."""
+    if seed is None:
+        return [None] * lanes
+    if not isinstance(seed, list | tuple | np.ndarray):
+        seed_word(seed)
+        seed = range(int(seed), int(seed) + lanes)
+    if len(seed) != lanes:
+        raise ValueError(f"seed must list {lanes} seeds, one for each lane, not {len(seed)}")
+    return [None if each is None else seed_word(each) for each in seed]

@@ -1,0 +1,107 @@
+"""Settings as frozen dataclasses that check themselves, and say what a bad value should be."""
+
+import dataclasses
+import difflib
+import math
+import os
+import typing
+from collections.abc import Mapping
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+
+def setting(default: Any, help: str, low: float | None = None, high: float | None = None) -> Any:
+    """A field with its help text and, for numbers, its range (both ends included)."""
+    return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
+
+
+REQUIRED: Any = dataclasses.MISSING
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Converts each field to its annotated type, from plain data or NumPy's, and checks it."""
+
+    def __post_init__(self) -> None:
+        types = typing.get_type_hints(type(self))
+        for field in dataclasses.fields(self):
+            if types[field.name] is not Any:
+                value = _convert(field, getattr(self, field.name), types[field.name])
+                self._keep(field.name, value)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Like the constructor, with a `ValueError` for an unknown or missing name."""
+        fields = {field.name: field for field in dataclasses.fields(cls)}
+        for name in values:
+            if name not in fields:
+                raise ValueError(unknown_name("setting", name, list(fields)))
+        for name, field in fields.items():
+            if field.default is REQUIRED and name not in values:
+                raise ValueError(f"{name} is missing: {field.metadata['help']}")
+        return cls(**values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data that `from_dict` reads back."""
+        return {field.name: plain(getattr(self, field.name)) for field in dataclasses.fields(self)}
+
+    def _keep(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON's types alone."""
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def unknown_name(what: str, name: object, known: list[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    if close := difflib.get_close_matches(str(name), known, n=1):
+        return f"unknown {what} {name!r}: did you mean {close[0]!r}?"
+    return f"unknown {what} {name!r}: choose from {', '.join(known)}"
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Check an argument that is not part of a `Settings`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not low <= value <= high
+    ):
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def describe_range(field: dataclasses.Field[Any]) -> str:
+    low, high = field.metadata["low"], field.metadata["high"]
+    if low is None:
+        return ""
+    return f"{low:,} or more" if high is None else f"from {low:,} to {high:,}"
+
+
+def _convert(field: dataclasses.Field[Any], given: Any, kind: Any) -> Any:
+    try:
+        value = msgspec.convert(plain(given), kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(
+            f"{field.name} cannot be {given!r} ({error}). {field.metadata['help']}"
+        ) from None
+    low, high = field.metadata["low"], field.metadata["high"]
+    for number in value if isinstance(value, tuple) else [value]:
+        if not isinstance(number, int | float):
+            continue
+        if (low is not None and not number >= low) or (high is not None and not number <= high):
+            raise ValueError(f"{field.name} must be {describe_range(field)}, not {given!r}")
+        if isinstance(number, float) and not math.isfinite(number):
+            raise ValueError(f"{field.name} must be finite, not {given!r}")
+    return value

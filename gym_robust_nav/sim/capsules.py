@@ -1,0 +1,176 @@
+"""Geometry of the one primitive: a capsule, which is a segment with a radius.
+
+A polygon is a ring of capsules of radius 0, with the solid on their left. A disc is one capsule
+of length 0. Capsules are stored eight to a block, field by field, and tested a block at a time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, inline
+from gym_robust_nav.sim.simd import (
+    WIDTH,
+    Float8,
+    bits,
+    full,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    sqrt,
+    where,
+)
+
+# Fields: the first end, the unit vector to the other end, the length and radius, and the row of
+# the capsule in the table that it came from.
+X, Y, UX, UY, LENGTH, RADIUS, ID = range(7)
+FIELDS = 7
+FAR = 1e15  # its square still fits a float32
+EMPTY = (FAR, FAR, 1, 0, 0, 0, 0)  # fills the spare slots of a block
+
+
+class Capsule(NamedTuple):
+    """One capsule, as float32 numbers, or a block of them, as `Float8`s."""
+
+    x: Float8
+    y: Float8
+    ux: Float8
+    uy: Float8
+    length: Float8
+    radius: Float8
+
+
+class Rays(NamedTuple):
+    """Eight rays: their origins from the robot's centre, and their unit directions."""
+
+    x: Float8
+    y: Float8
+    dx: Float8
+    dy: Float8
+
+
+def ring_capsules(points: Array, following: Array) -> Array:
+    """The table [capsule, field] of the edges from `points` to `following`."""
+    edges = following - points
+    length = np.hypot(edges[:, 0], edges[:, 1])
+    table = np.zeros((len(points), FIELDS), np.float32)
+    table[:, [X, Y]] = points
+    table[:, [UX, UY]] = edges / length[:, None]
+    table[:, LENGTH] = length
+    return table
+
+
+def disc_capsule(x: float, y: float, radius: float) -> Array:
+    return np.array([[x, y, 1, 0, 0, radius, 0]], np.float32)
+
+
+def empty_blocks(count: int) -> Array:
+    """Blocks [block, field, slot] that hold nothing."""
+    blocks = np.empty((count, FIELDS, WIDTH), np.float32)
+    blocks[:] = np.array(EMPTY, np.float32)[:, None]
+    return blocks
+
+
+@inline
+def block_at(blocks: Array, block: int, dx: np.float32, dy: np.float32) -> Capsule:
+    """A block, shifted by (dx, dy)."""
+    return Capsule(
+        load(blocks, block, X) + dx,
+        load(blocks, block, Y) + dy,
+        load(blocks, block, UX),
+        load(blocks, block, UY),
+        load(blocks, block, LENGTH),
+        load(blocks, block, RADIUS),
+    )
+
+
+@inline
+def capsule_at(blocks: Array, block: int, slot: int, dx: np.float32, dy: np.float32) -> Capsule:
+    """One capsule of a block, shifted by (dx, dy)."""
+    b, s = np.uint64(block), np.uint64(slot)  # unsigned, to skip numba's test for negative indices
+    return Capsule(
+        blocks[b, X, s] + dx,
+        blocks[b, Y, s] + dy,
+        blocks[b, UX, s],
+        blocks[b, UY, s],
+        blocks[b, LENGTH, s],
+        blocks[b, RADIUS, s],
+    )
+
+
+@inline
+def in_frame(capsule: Capsule, x: Float8, y: Float8) -> tuple[Float8, Float8]:
+    """A vector's parts along a capsule and to its left."""
+    return x * capsule.ux + y * capsule.uy, y * capsule.ux - x * capsule.uy
+
+
+@inline
+def squared_distances(capsule: Capsule, x: Float8, y: Float8) -> Float8:
+    """From points to the segments at the core of capsules."""
+    along, left = in_frame(capsule, x - capsule.x, y - capsule.y)
+    beyond = along - minimum(maximum(along, 0), capsule.length)
+    return beyond * beyond + left * left
+
+
+@inline
+def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays, girth: np.float32) -> Float8:
+    """How far discs of radius `girth` travel along rays from (x, y) before they touch a capsule.
+
+    Only the first end is rounded: in a ring, the other is the next capsule's first.
+    """
+    along, left = in_frame(capsule, (x - capsule.x) + rays.x, (y - capsule.y) + rays.y)
+    ahead, leftward = in_frame(capsule, rays.dx, rays.dy)
+    radius = capsule.radius + girth
+
+    # The slack keeps a ray from slipping through the joint between two rounded-off segments.
+    slack = np.float32(1e-3) + np.float32(1e-6) * capsule.length
+    to_side = (where(left > 0, radius, -radius) - left) / leftward
+    meets = along + to_side * ahead
+    on_side = (left * leftward < 0) & (meets >= -slack) & (meets <= capsule.length + slack)
+    distance = where(on_side & (to_side >= -slack), to_side, FAR)
+
+    if radius > 0:
+        closing = along * ahead + left * leftward
+        passing = along * leftward - left * ahead
+        chord = radius * radius - passing * passing
+        to_end = 0 - closing - sqrt(maximum(chord, 0))
+        distance = minimum(distance, where((closing < 0) & (chord > 0), to_end, FAR))
+    return distance
+
+
+@inline
+def closest_approach(own: Capsule, others: Capsule) -> tuple[Float8, Float8]:
+    """The gaps between one capsule and a block, and how far along the one each gap lies."""
+    along, left = in_frame(own, others.x - own.x, others.y - own.y)
+    ahead, leftward = in_frame(own, others.ux * others.length, others.uy * others.length)
+    # The closest pair holds an end of one of the segments, or the point where they cross.
+    crossing = where(left * (left + leftward) < 0, along - ahead * left / leftward, 0)
+    best, best_at = full(FAR * FAR), full(0)
+    for candidate in full(0), full(own.length), along, along + ahead, crossing:
+        at = minimum(maximum(candidate, 0), own.length)
+        squared = squared_distances(others, own.x + own.ux * at, own.y + own.uy * at)
+        best_at = where(squared < best, at, best_at)
+        best = minimum(squared, best)
+    return sqrt(best) - others.radius - own.radius, best_at
+
+
+@inline
+def winding(capsules: Capsule, x: np.float32, y: np.float32) -> int:
+    """A block's share of the number of solids that hold a point."""
+    px, py = x - capsules.x, y - capsules.y
+    _, left = in_frame(capsules, px, py)
+    rise = capsules.uy * capsules.length
+    in_disc = px * px + py * py < capsules.radius * capsules.radius
+    upward = (py >= 0) & (py < rise) & (left > 0)
+    downward = (py < 0) & (py >= rise) & (left < 0)
+    return _count(bits(upward | in_disc)) - _count(bits(downward))
+
+
+@inline
+def _count(slots: int) -> int:
+    count = 0
+    while slots:
+        slots ^= 1 << lowest_bit(slots)
+        count += 1
+    return count

@@ -1,0 +1,104 @@
+"""Applies faults. The `faults=` keyword, the wrappers and the trainers all come here."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, Record, inline, routine
+from gym_robust_nav.sim import rng
+
+NONE, STUCK, FROZEN, NOISE, BIAS, GAIN, DRIFT, DROPOUT, DELAY, WEAK_WHEEL = range(10)
+NEVER = 2**62
+LEFT, RIGHT = range(2)
+
+# A row is one fault on one sensor or wheel.
+ROW = np.dtype(
+    [
+        ("start", "i8"),  # drawn for this episode, like the next two
+        ("stop", "i8"),
+        ("key", "u8"),
+        ("value", "f4"),  # the kind's one parameter
+        ("sensor", "u4"),
+        ("kind", "u1"),
+        ("random", "?"),  # whether each episode draws the sensor
+        ("fault", "u2"),  # the fault's index in the user's list
+        ("earliest_start", "i8"),
+        ("latest_start", "i8"),
+        ("earliest_stop", "i8"),
+        ("latest_stop", "i8"),
+    ],
+    align=True,
+)
+
+
+class FaultState(NamedTuple):
+    rows: Array  # ROW [robot, row]
+    memory: Array  # float32 [robot, row, step]: past readings, in a ring whose size is a power of 2
+    bounds: Array  # float32 [sensor, (low, high)]
+
+
+@routine
+def begin_faults(faults: FaultState, robot: int, seed: rng.Key, episode: int, index: int) -> None:
+    """Draw this episode's sensors and times. `index` is the robot's place in its lane."""
+    key = rng.stream_key(seed, episode, rng.FAULTS, index)
+    for i in range(faults.rows.shape[1]):
+        row = faults.rows[robot, i]
+        fault_key = rng.draw(key, row.fault)
+        row.start = rng.between(rng.draw(fault_key, 0), row.earliest_start, row.latest_start)
+        row.stop = rng.between(rng.draw(fault_key, 1), row.earliest_stop, row.latest_stop)
+        if row.random:
+            row.sensor = rng.between(rng.draw(fault_key, 2), 0, len(faults.bounds) - 1)
+        row.key = rng.draw(fault_key, 3 + row.sensor)
+
+
+@inline
+def apply_faults(faults: FaultState, robot: int, step: int, observations: Array, at: int) -> None:
+    """Corrupt `observations[at]`, which the robot's step number `step` returns."""
+    mine, out = np.uint64(robot), np.uint64(at)
+    for i in range(faults.rows.shape[1]):
+        row = faults.rows[mine, i]
+        reading = observations[out, row.sensor]
+        ring = faults.memory.shape[2] - 1
+        if row.kind == DELAY:
+            faults.memory[mine, i, step & ring] = reading
+        elif row.kind == FROZEN and (step < row.start or step == 0):
+            faults.memory[mine, i, 0] = reading
+        if not row.start <= step < row.stop:
+            continue
+        if row.kind == DELAY:
+            reading = faults.memory[mine, i, max(step - int(row.value), 0) & ring]
+        elif row.kind == FROZEN:
+            reading = faults.memory[mine, i, 0]
+        else:
+            reading = _corrupt(row, reading, step)
+        low, high = faults.bounds[row.sensor, 0], faults.bounds[row.sensor, 1]
+        observations[out, row.sensor] = min(max(reading, low), high)
+
+
+@inline
+def wheel_strengths(faults: FaultState, robot: int, step: int) -> tuple[float, float]:
+    """The share of its speed that each wheel gives during step number `step`."""
+    left = right = 1.0
+    for i in range(faults.rows.shape[1]):
+        row = faults.rows[np.uint64(robot), i]
+        if row.kind == WEAK_WHEEL and row.start <= step < row.stop:
+            left *= row.value if row.sensor == LEFT else 1.0
+            right *= row.value if row.sensor == RIGHT else 1.0
+    return left, right
+
+
+@inline
+def _corrupt(row: Record, reading: np.float32, step: int) -> np.float32:
+    if row.kind == STUCK:
+        return np.float32(row.value)
+    if row.kind == NOISE:
+        return np.float32(reading + row.value * rng.normal(rng.draw(row.key, step)))
+    if row.kind == BIAS:
+        return np.float32(reading + row.value)
+    if row.kind == GAIN:
+        return np.float32(reading * row.value)
+    if row.kind == DRIFT:
+        return np.float32(reading + row.value * (step - row.start + 1))
+    if row.kind == DROPOUT:
+        return np.float32(0) if rng.uniform(rng.draw(row.key, step)) < row.value else reading
+    return reading

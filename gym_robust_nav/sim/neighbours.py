@@ -1,0 +1,80 @@
+"""Finds the blocks of capsules that lie near a box."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, inline, routine
+from gym_robust_nav.sim.queries import UNMOVED
+from gym_robust_nav.sim.scene import Box, Scene, Worlds, body_box, cell_of, slab_of
+from gym_robust_nav.sim.simd import lowest_bit
+
+WALL = -1  # in place of a body's index
+
+
+class Neighbour(NamedTuple):
+    block: int
+    body: int
+    dx: np.float32
+    dy: np.float32
+
+
+def neighbour_list(scene: Scene) -> Array:
+    """Room for any answer: [entry, (block, body)]."""
+    return np.zeros((len(scene.blocks), 2), np.int32)
+
+
+@routine
+def list_walls(scene: Scene, box: Box, found: Array) -> int:
+    """Start the list with the blocks that hold every wall within reach of a box."""
+    low = cell_of(scene, _within(box.left, scene.width), _within(box.bottom, scene.height))
+    high = cell_of(scene, _within(box.right, scene.width), _within(box.top, scene.height))
+    span = (int(high) - int(low)) % scene.columns + 1
+    count = 0
+    for cell in range(int(low), int(high) + 1, scene.columns):
+        for block in range(scene.cell_starts[cell], scene.cell_starts[cell + span]):
+            found[count, 0], found[count, 1] = block, WALL
+            count += 1
+    return count
+
+
+@routine
+def list_bodies(
+    scene: Scene, worlds: Worlds, world: int, box: Box, below: int, found: Array, count: int
+) -> int:
+    """Add to the list the blocks of the bodies, numbered below `below`, whose boxes meet a box."""
+    for word in range((below + 63) >> 6):
+        columns = rows = 0
+        for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
+            columns |= worlds.slabs[world, 0, slab, word]
+        for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
+            rows |= worlds.slabs[world, 1, slab, word]
+        near = columns & rows
+        while near:
+            body = 64 * word + lowest_bit(near)
+            near &= near - 1
+            shape = scene.bodies[body]
+            dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
+            if (body < below) & _meet(box, body_box(shape, dx, dy, 0.0)):
+                for block in range(shape.first, shape.last):
+                    found[count, 0], found[count, 1] = block, body
+                    count += 1
+    return count
+
+
+@inline
+def neighbour(worlds: Worlds, world: int, found: Array, entry: int) -> Neighbour:
+    block, body = int(found[entry, 0]), int(found[entry, 1])
+    if body == WALL:
+        return Neighbour(block, body, UNMOVED, UNMOVED)
+    return Neighbour(block, body, worlds.offsets[world, body, 0], worlds.offsets[world, body, 1])
+
+
+@inline
+def _meet(a: Box, b: Box) -> bool:
+    return (a.left <= b.right) & (b.left <= a.right) & (a.bottom <= b.top) & (b.bottom <= a.top)
+
+
+@inline
+def _within(position: float, extent: float) -> float:
+    return min(max(position, 0.0), extent)

@@ -1,0 +1,181 @@
+"""Decides exactly whether a robot can get from a start to a target.
+
+Two solids are *linked* when the robot does not fit between them. The way is closed if and only
+if some loop of linked solids has the start on one side and the target on the other, which is
+when it crosses the straight line between them an odd number of times. A union-find that tracks
+the parity of crossings finds such a loop. The walls are joined once; each episode adds the bodies.
+
+A *mark* is `2 * node + parity`, and each node's parent is a mark.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, inline, kernel, routine
+from gym_robust_nav.sim.capsules import (
+    ID,
+    Capsule,
+    block_at,
+    capsule_at,
+    closest_approach,
+    in_frame,
+)
+from gym_robust_nav.sim.neighbours import (
+    WALL,
+    list_bodies,
+    list_walls,
+    neighbour,
+    neighbour_list,
+)
+from gym_robust_nav.sim.queries import UNMOVED
+from gym_robust_nav.sim.scene import HOME, Scene, Worlds, body_box, capsule_box, holds
+from gym_robust_nav.sim.simd import WIDTH, bits, lowest_bit, pick
+
+Point = tuple[float, float]
+
+
+class Trip(NamedTuple):
+    start: Point
+    target: Point
+    wall_marks: Array  # int64 [wall capsule]: the mark of its first end
+    parents: Array  # int64 [node]: the bodies, then the groups of linked walls
+    found: Array  # room for a list of neighbours
+
+
+def plan_trip(scene: Scene, worlds: Worlds, start: Point, target: Point) -> Trip | None:
+    """Join the walls for `is_open`. None if they alone close the way."""
+    bodies = len(scene.bodies)
+    marks = 2 * np.arange(bodies + scene.walls)
+    trip = Trip(start, target, marks[bodies:].copy(), marks, neighbour_list(scene))
+    if start == target:
+        trip.wall_marks[:] = 2 * bodies
+    elif not _join_walls(scene, worlds, trip):
+        return None
+    roots, groups = np.unique(trip.wall_marks >> 1, return_inverse=True)
+    wall_marks = 2 * (bodies + groups) + (trip.wall_marks & 1)
+    return trip._replace(wall_marks=wall_marks, parents=marks[: bodies + len(roots)].copy())
+
+
+@kernel
+def is_open(scene: Scene, worlds: Worlds, world: int, trip: Trip) -> bool:
+    """Whether the robot can make the trip in this world. It must fit at both ends."""
+    for node in range(len(trip.parents)):
+        trip.parents[node] = 2 * node
+    for body in range(len(scene.bodies)):
+        shape = scene.bodies[body]
+        dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
+        half = body_box(shape, dx, dy, scene.radius)
+        # A body shaped like a C can close a loop by itself, but only round what its box holds.
+        itself = holds(half, *trip.start) | holds(half, *trip.target)
+        whole = body_box(shape, dx, dy, 2 * scene.radius)
+        count = list_walls(scene, half, trip.found)
+        count = list_bodies(scene, worlds, world, whole, body + itself, trip.found, count)
+        if count and not _link_body(scene, worlds, world, trip, body, count):
+            return False
+    return True
+
+
+@kernel
+def _join_walls(scene: Scene, worlds: Worlds, trip: Trip) -> bool:
+    for wall in range(scene.walls):
+        own = capsule_at(scene.blocks, wall // WIDTH, wall % WIDTH, UNMOVED, UNMOVED)
+        count = list_walls(scene, capsule_box(own, scene.radius), trip.found)
+        if not _link(scene, worlds, np.int64(HOME), trip, own, trip.wall_marks[wall], count):
+            return False
+    for wall in range(scene.walls):
+        trip.wall_marks[wall] = _root(trip.parents, trip.wall_marks[wall])
+    return True
+
+
+@inline
+def _link_body(scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, count: int) -> bool:
+    shape = scene.bodies[body]
+    dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
+    for i in range(shape.capsules):
+        own = capsule_at(scene.blocks, shape.first + i // WIDTH, i % WIDTH, dx, dy)
+        if not _link(
+            scene, worlds, world, trip, own, _body_mark(scene, trip, body, i, dx, dy), count
+        ):
+            return False
+    return True
+
+
+@routine
+def _link(
+    scene: Scene, worlds: Worlds, world: int, trip: Trip, own: Capsule, mark: int, count: int
+) -> bool:
+    """Join a capsule to those of the listed neighbours that it is linked to, unless that closes
+    the way."""
+    for entry in range(count):
+        block, body, dx, dy = neighbour(worlds, world, trip.found, entry)
+        gaps, places = closest_approach(own, block_at(scene.blocks, block, dx, dy))
+        linked = bits(gaps < 2 * scene.radius)
+        while linked:
+            slot = lowest_bit(linked)
+            linked &= linked - 1
+            if body == WALL:
+                other_mark = trip.wall_marks[int(scene.blocks[block, ID, slot])]
+            else:
+                index = (block - scene.bodies[body].first) * WIDTH + slot
+                other_mark = _body_mark(scene, trip, body, index, dx, dy)
+            other = capsule_at(scene.blocks, block, slot, dx, dy)
+            here = _root(trip.parents, mark ^ _bridge_parity(trip, own, pick(places, slot), other))
+            there = _root(trip.parents, other_mark)
+            if here ^ there == 1:
+                return False
+            trip.parents[max(here, there) >> 1] = min(here, there) ^ (max(here, there) & 1)
+    return True
+
+
+@inline
+def _bridge_parity(trip: Trip, own: Capsule, along: float, other: Capsule) -> int:
+    """Crossings from one capsule's first end, over the gap at `along`, to the other's."""
+    near = _point_on(own, along)
+    across, _ = in_frame(other, near[0] - other.x, near[1] - other.y)
+    far = _point_on(other, min(max(across, 0.0), other.length))
+    return (
+        _crosses(trip, _point_on(own, 0.0), near)
+        ^ _crosses(trip, near, far)
+        ^ _crosses(trip, far, _point_on(other, 0.0))
+    )
+
+
+@routine
+def _body_mark(
+    scene: Scene, trip: Trip, body: int, index: int, dx: np.float32, dy: np.float32
+) -> int:
+    """The mark of the first end of a body's capsule, found by walking round its outline."""
+    first, mark = scene.bodies[body].first, 2 * body
+    corner = _point_on(capsule_at(scene.blocks, first, 0, dx, dy), 0.0)
+    for i in range(1, index + 1):
+        following = _point_on(capsule_at(scene.blocks, first + i // WIDTH, i % WIDTH, dx, dy), 0.0)
+        mark ^= _crosses(trip, corner, following)
+        corner = following
+    return mark
+
+
+@inline
+def _point_on(capsule: Capsule, along: float) -> Point:
+    along = np.float64(along)
+    return capsule.x + capsule.ux * along, capsule.y + capsule.uy * along
+
+
+@inline
+def _crosses(trip: Trip, a: Point, b: Point) -> int:
+    apart = _is_left(trip.start, trip.target, a) ^ _is_left(trip.start, trip.target, b)
+    return int(apart & (_is_left(a, b, trip.start) ^ _is_left(a, b, trip.target)))
+
+
+@inline
+def _is_left(a: Point, b: Point, point: Point) -> bool:
+    return (b[0] - a[0]) * (point[1] - a[1]) > (b[1] - a[1]) * (point[0] - a[0])
+
+
+@inline
+def _root(parents: Array, mark: int) -> int:
+    while parents[mark >> 1] >> 1 != mark >> 1:
+        parent = parents[mark >> 1]
+        parents[mark >> 1] = parents[parent >> 1] ^ (parent & 1)  # halve the path
+        mark = parents[mark >> 1] ^ (mark & 1)
+    return mark

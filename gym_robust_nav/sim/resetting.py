@@ -1,0 +1,113 @@
+"""Begins episodes: draws each one's variant of the world, and puts the robots in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, inline, kernel
+from gym_robust_nav.sim import rng, task
+from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
+from gym_robust_nav.sim.faults import begin_faults
+from gym_robust_nav.sim.passage import Trip, is_open
+from gym_robust_nav.sim.perturb import perturb
+from gym_robust_nav.sim.scene import FIRST_LANE, HOME, copy_world
+from gym_robust_nav.sim.state import State
+from gym_robust_nav.sim.stepping import observe, record_trail
+
+VARIANTS_TRIED = 1_000
+_STARTS_TRIED = 2_000  # for one robot of a crowd
+
+
+class Start(NamedTuple):
+    """Where a robot begins, and where it should go. An x of NaN leaves the start to chance."""
+
+    x: float
+    y: float
+    heading: float
+    target_x: float
+    target_y: float
+
+
+@kernel
+def draw_worlds(
+    state: State, lanes: Array, original: int, spared: Array, trip: Trip | None
+) -> bool:
+    """Give each lane a variant of the world `original`. Returns False if one found none.
+
+    No body moves onto the robots `spared` or onto their targets, and the trip stays possible.
+    """
+    for i in range(len(lanes)):
+        record = state.lanes[lanes[i]]
+        if record.moved == 0 and original == HOME:
+            record.world = HOME
+            continue
+        record.world = world = FIRST_LANE + lanes[i]
+        key = rng.stream_key(record.seed, record.episode, rng.WORLD, 0)
+        for attempt in range(VARIANTS_TRIED):
+            copy_world(state.worlds, original, world)
+            variant = rng.draw(key, attempt)
+            usable = perturb(
+                state.scene, state.worlds, world, record.moved, state.displacement, spared, variant
+            )
+            if trip is not None:
+                usable = usable and is_open(state.scene, state.worlds, world, trip)
+            if usable:
+                break
+        else:
+            return False
+    return True
+
+
+@kernel
+def start_lanes(state: State, lanes: Array, start: Start, observations: Array) -> bool:
+    """Begin an episode in lanes of one robot. Returns False if one found no place to start."""
+    for i in range(len(lanes)):
+        lane = lanes[i]
+        if not _begin(state, lane, lane, 0, start, 0):
+            return False
+        observe(state, lane, None, observations, lane)
+    return True
+
+
+@kernel
+def start_crowd(state: State, places: Array, starts: Array, observations: Array) -> int:
+    """Begin an episode for the robots of one lane. Returns the first that did not fit, or -1.
+
+    `starts` has a row for each robot. `places` must be empty.
+    """
+    for by_chance in False, True:  # those whose start is given go first
+        for i in range(len(starts)):
+            start = Start(starts[i, 0], starts[i, 1], starts[i, 2], starts[i, 3], starts[i, 4])
+            if np.isnan(start.x) != by_chance:
+                continue
+            robot, crowd = state.robots[i], Crowd(places, i)
+            for attempt in range(_STARTS_TRIED if by_chance else 1):
+                if not _begin(state, 0, i, i, start, attempt):
+                    return i
+                if not meets_others(state.scene, crowd, robot.x, robot.y):
+                    break
+            else:
+                return i
+            announce(crowd, robot, robot.x, robot.y)
+    for i in range(len(starts)):
+        observe(state, i, Crowd(places, i), observations, i)
+    return -1
+
+
+@inline
+def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt: int) -> bool:
+    """Reset `state.robots[index]`, which is robot number `rank` of its lane."""
+    record, robot = state.lanes[lane], state.robots[index]
+    robot.world = record.world
+    robot.x, robot.y, heading, robot.target_x, robot.target_y = start
+    if np.isnan(start.x):
+        key = rng.draw(rng.stream_key(record.seed, record.episode, rng.START, rank), attempt)
+        robot.x, robot.y, heading = task.draw_start(state.rules, state, robot, key)
+    task.face(state.rules, robot, heading)
+    robot.noise_key = rng.stream_key(record.seed, record.episode, rng.NOISE, rank)
+    robot.steps = robot.moves = robot.bumps = 0
+    robot.travelled = robot.leeway = 0.0
+    robot.bumped = robot.nearer = robot.arrived = robot.resting = False
+    begin_faults(state.faults, index, record.seed, record.episode, rank)
+    record_trail(state, index, robot)
+    return not np.isnan(robot.x)

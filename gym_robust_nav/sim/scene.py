@@ -1,0 +1,238 @@
+"""The geometry that a simulation runs in, and the indexes that find what is near a point.
+
+A `Scene` is shared by all lanes and never changes. Fixed walls are listed in a grid. Movable
+*bodies* differ from lane to lane, so each has a row of `Worlds`: an offset for each body, and
+bit sets that say which bodies touch each vertical and each horizontal slab of the arena.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, Record, inline, kernel, routine
+from gym_robust_nav.sim.capsules import (
+    FIELDS,
+    ID,
+    LENGTH,
+    RADIUS,
+    UX,
+    UY,
+    Capsule,
+    X,
+    Y,
+    empty_blocks,
+    ring_capsules,
+    squared_distances,
+)
+from gym_robust_nav.sim.simd import WIDTH, full, smallest
+
+BORDER = 4  # the first walls are the arena's sides
+SLABS = 32  # along each axis
+# Rows of `Worlds`: the original world, a new layout in the making, then one for each lane.
+HOME, DRAFT, FIRST_LANE = range(3)
+_MAX_CELLS = 1 << 20
+_MANY_WALLS = 5_000
+
+BOX = [("left", "f4"), ("bottom", "f4"), ("right", "f4"), ("top", "f4")]
+BODY = np.dtype(
+    [
+        *BOX,
+        ("x", "f4"),  # its centre, before any offset
+        ("y", "f4"),
+        ("first", "i4"),  # its blocks
+        ("last", "i4"),
+        ("capsules", "i4"),
+    ]
+)
+
+
+class Scene(NamedTuple):
+    width: float
+    height: float
+    radius: float  # the robot's
+    reach: float  # the indexes find everything this near to a point
+    cells_per_unit: float
+    columns: int
+    wall_blocks: int  # the first blocks hold each wall capsule once, in order
+    walls: int  # how many wall capsules there are
+    cell_starts: Array  # uint32 [cell + 1]: the blocks of a cell lie between two entries
+    blocks: Array  # float32 [block, field, slot]: the walls, then the bodies, then the cells
+    bodies: Array  # BODY [body]
+
+
+class Worlds(NamedTuple):
+    offsets: Array  # float32 [world, body, xy]
+    slabs: Array  # int64 [world, axis, slab, word]
+
+
+class Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+def border_capsules(width: float, height: float) -> Array:
+    """Clockwise, because the solid is outside."""
+    corners = np.array([(0, 0), (0, height), (width, height), (width, 0)], float)
+    return ring_capsules(corners, np.roll(corners, -1, axis=0))
+
+
+def build_scene(
+    size: tuple[float, float],
+    walls: Array,
+    bodies: list[Array],
+    centres: Array,
+    radius: float,
+    reach: float,
+) -> Scene:
+    """Index the capsule tables of the walls and of each body, inside a border."""
+    width, height = size
+    walls = np.concatenate([border_capsules(width, height), walls])
+    walls[:, ID] = np.arange(len(walls))
+
+    # Small cells hold fewer walls each, but list every wall more often.
+    side = reach * (0.5 if len(walls) < _MANY_WALLS else 1)
+    side = max(side, math.sqrt(width * height / _MAX_CELLS), max(size) / _MAX_CELLS)
+    columns, rows = int(width / side) + 2, int(height / side) + 2
+    counts = np.zeros(columns * rows, np.int64)
+    _list_walls(walls, side, columns, rows, reach, counts, empty_blocks(0))
+
+    tables = [walls, *bodies]
+    sizes = np.array([len(table) for table in tables])
+    starts = np.concatenate([[0], np.cumsum(-(-np.concatenate([sizes, counts]) // WIDTH))])
+    blocks = empty_blocks(starts[-1])
+    slots = np.repeat(starts[: len(tables)] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
+    slots += np.arange(len(slots))
+    blocks[slots // WIDTH, :, slots % WIDTH] = np.concatenate(tables)
+    cell_starts = starts[len(tables) :]
+    _list_walls(walls, side, columns, rows, reach, cell_starts[:-1] * WIDTH, blocks)
+
+    records = np.zeros(len(bodies), BODY)
+    if bodies:
+        records["x"], records["y"] = np.transpose(centres)
+        records["first"], records["last"] = starts[1 : len(tables)], starts[2 : len(tables) + 1]
+        records["capsules"] = sizes[1:]
+        _measure_boxes(np.concatenate(bodies), records)
+    return Scene(
+        *map(float, (width, height, radius, reach, 1 / side)),
+        columns=columns,
+        wall_blocks=int(starts[1]),
+        walls=len(walls),
+        cell_starts=cell_starts.astype(np.uint32),
+        blocks=blocks,
+        bodies=records,
+    )
+
+
+def build_worlds(scene: Scene, lanes: int) -> Worlds:
+    """Rows for the original world and for each lane. Rows that stay unused cost no memory."""
+    bodies = len(scene.bodies)
+    worlds = Worlds(
+        np.zeros((FIRST_LANE + lanes, bodies, 2), np.float32),
+        np.zeros((FIRST_LANE + lanes, 2, SLABS, -(-bodies // 64)), np.int64),
+    )
+    _index_home(scene, worlds)
+    return worlds
+
+
+def _measure_boxes(capsules: Array, bodies: Array) -> None:
+    firsts = np.cumsum(bodies["capsules"]) - bodies["capsules"]
+    corners, radii = capsules[:, [X, Y]], capsules[:, [RADIUS]]
+    bodies["left"], bodies["bottom"] = np.minimum.reduceat(corners - radii, firsts).T
+    bodies["right"], bodies["top"] = np.maximum.reduceat(corners + radii, firsts).T
+
+
+@kernel
+def _list_walls(
+    walls: Array, side: float, columns: int, rows: int, reach: float, slots: Array, blocks: Array
+) -> None:
+    """Give each wall the next slot of every cell near it. With no blocks, this only counts."""
+    for i in range(len(walls)):
+        wall = Capsule(
+            walls[i, X], walls[i, Y], walls[i, UX], walls[i, UY], walls[i, LENGTH], walls[i, RADIUS]
+        )
+        box = capsule_box(wall, reach)
+        limit = wall.radius + reach + 0.72 * side  # a little over half the cell's diagonal
+        for row in range(_bin(box.bottom / side, rows), _bin(box.top / side, rows) + 1):
+            for column in range(
+                _bin(box.left / side, columns), _bin(box.right / side, columns) + 1
+            ):
+                x, y = full((column + 0.5) * side), full((row + 0.5) * side)
+                if smallest(squared_distances(wall, x, y)) < limit * limit:
+                    slot = slots[row * columns + column]
+                    slots[row * columns + column] += 1
+                    for field in range(FIELDS if len(blocks) else 0):
+                        blocks[slot // WIDTH, field, slot % WIDTH] = walls[i, field]
+
+
+@kernel
+def _index_home(scene: Scene, worlds: Worlds) -> None:
+    for body in range(len(scene.bodies)):
+        toggle_body(scene, worlds, HOME, body)
+
+
+@routine
+def toggle_body(scene: Scene, worlds: Worlds, world: int, body: int) -> None:
+    """Enter a body in the slabs within reach of it, or take it out again."""
+    dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
+    box = body_box(scene.bodies[body], dx, dy, scene.reach)
+    for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
+        worlds.slabs[world, 0, slab, body >> 6] ^= 1 << (body & 63)
+    for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
+        worlds.slabs[world, 1, slab, body >> 6] ^= 1 << (body & 63)
+
+
+@routine
+def copy_world(worlds: Worlds, source: int, world: int) -> None:
+    for body in range(worlds.offsets.shape[1]):
+        worlds.offsets[world, body, 0] = worlds.offsets[source, body, 0]
+        worlds.offsets[world, body, 1] = worlds.offsets[source, body, 1]
+    for word in range(worlds.slabs.shape[3]):
+        for slab in range(SLABS):
+            worlds.slabs[world, 0, slab, word] = worlds.slabs[source, 0, slab, word]
+            worlds.slabs[world, 1, slab, word] = worlds.slabs[source, 1, slab, word]
+
+
+@inline
+def cell_of(scene: Scene, x: float, y: float) -> np.uint64:
+    """For a point in the arena."""
+    return np.uint64(int(y * scene.cells_per_unit) * scene.columns + int(x * scene.cells_per_unit))
+
+
+@inline
+def slab_of(position: float, extent: float) -> int:
+    return _bin(position * (SLABS / extent), SLABS)
+
+
+@inline
+def body_box(body: Record, dx: float, dy: float, margin: float) -> Box:
+    return Box(
+        body.left + dx - margin,
+        body.bottom + dy - margin,
+        body.right + dx + margin,
+        body.top + dy + margin,
+    )
+
+
+@inline
+def capsule_box(capsule: Capsule, margin: float) -> Box:
+    end_x, end_y = capsule.x + capsule.ux * capsule.length, capsule.y + capsule.uy * capsule.length
+    margin += capsule.radius
+    return Box(
+        min(capsule.x, end_x) - margin,
+        min(capsule.y, end_y) - margin,
+        max(capsule.x, end_x) + margin,
+        max(capsule.y, end_y) + margin,
+    )
+
+
+@inline
+def holds(box: Box, x: float, y: float) -> bool:
+    return (box.left <= x) & (x <= box.right) & (box.bottom <= y) & (y <= box.top)
+
+
+@inline
+def _bin(position: float, bins: int) -> int:
+    return min(max(int(position), 0), bins - 1)

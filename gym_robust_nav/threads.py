@@ -1,0 +1,57 @@
+"""Runs kernels on several cores.
+
+Kernels release the GIL, so a plain thread pool is enough. numba's own parallel loops are not
+used: they kill forked children, and abort when two Python threads call them.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+MAX_THREADS = 256
+
+
+def available_cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_threads(threads: int, work: Callable[[int], object]) -> None:
+    """Call `work(0)` to `work(threads - 1)` at once, the first on the calling thread."""
+    others = [_pool(os.getpid()).submit(work, thread) for thread in range(1, threads)]
+    try:
+        work(0)
+    finally:
+        wait(others)
+    for other in others:
+        other.result()
+
+
+def run_jobs(threads: int, jobs: int, work: Callable[[int, int], object]) -> None:
+    """Call `work(thread, job)` once for each job; a free thread takes the next one."""
+    waiting = list(reversed(range(jobs)))
+
+    def take_jobs(thread: int) -> None:
+        try:
+            while (job := _pop(waiting)) is not None:
+                work(thread, job)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
+
+    run_threads(min(threads, jobs), take_jobs)
+
+
+def _pop(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A pool for each process: a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix=f"robust-nav-{process}")

@@ -1,0 +1,1 @@
+"""Trainers for the two papers' controllers, and the command line."""
