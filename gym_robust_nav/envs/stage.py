@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldCon
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map, arenas
 from gym_robust_nav.maps.clutter import clutter_pieces
+from gym_robust_nav.maps.map import read_pose as read_pose
 from gym_robust_nav.maps.places import farthest, open_places
 from gym_robust_nav.maps.sources import open_map
 from gym_robust_nav.sim import khepera, navigation
@@ -120,6 +120,18 @@ class Stage:
             )
         return round(disturbance * movable)
 
+    def original_offsets(self, lanes: Array, lane: int) -> Array:
+        """Where the obstacles of a lane stood before this episode disturbed them."""
+        offsets, record = self.worlds.offsets, lanes[lane]
+        if self.config.layout is not None:
+            return np.asarray(offsets[HOME])
+        if len(lanes) > 1:  # `DRAFT` may hold another lane's layout by now
+            self.lay_out(self.course.spared, int(record["seed"]), -1 - int(record["episode"]))
+            differing = (offsets[DRAFT] != offsets[record["world"]]).any(axis=1).sum()
+            if differing > record["moved"] and not self.config.drift_every:
+                return np.asarray(offsets[record["world"]])  # it was laid out round a given pose
+        return np.asarray(offsets[DRAFT])
+
     def variant(self, world: int) -> Map:
         """A row of `Worlds`, as a map."""
         offsets = self.worlds.offsets[world].astype(float)
@@ -138,18 +150,6 @@ def read_map(config: WorldConfig) -> Map:
     if config.size is not None:
         raise ValueError('size applies only to the map "field": other maps have their own')
     return open_map(config.map, config.radius, config.scale)
-
-
-def read_pose(name: str, given: Any) -> Pose:
-    """(x, y, heading) from that or from (x, y)."""
-    try:
-        values = np.asarray(given, float)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.shape not in [(2,), (3,)] or not (np.abs(values) < 1e9).all():
-        raise ValueError(f"{name} must be (x, y) or (x, y, heading in radians), not {given!r}")
-    x, y, heading = [*values.tolist(), 0.0][:3]
-    return x, y, heading
 
 
 def _with_places(config: WorldConfig, arena: Map) -> Map:

@@ -1,20 +1,82 @@
 """Renders a simulation in the mode that an env was given."""
 
+import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
 
 from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.jit import Array
+from gym_robust_nav.settings import unknown_name
+
+if TYPE_CHECKING:
+    from gym_robust_nav.rendering import Painter
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 50}
 
 
 class Viewer:
+    """It loads and draws nothing before the first `render`."""
+
     def __init__(self, mode: str | None) -> None:
+        if mode is not None and mode not in METADATA["render_modes"]:
+            raise ValueError(unknown_name("render_mode", mode, METADATA["render_modes"]))
         self.mode = mode
+        self._painter: Painter | None = None
+        self._clock: Any = None  # while a window is open
 
     def render(self, simulation: Simulation, lanes: Iterable[int]) -> list[Any]:
-        """A frame for each lane in "rgb_array" mode, and otherwise None for each."""
-        raise NotImplementedError
+        """A frame for each lane in "rgb_array" mode, and otherwise None for each.
+
+        In "human" mode, the window shows the first of the lanes.
+        """
+        lanes = list(lanes)
+        if self.mode == "rgb_array":
+            return [self._frame(simulation, lane) for lane in lanes]
+        if self.mode == "human":
+            self._show(self._frame(simulation, lanes[0]), simulation.config.env_id)
+        return [None] * len(lanes)
 
     def close(self) -> None:
-        pass
+        if self._clock is not None:
+            load_pygame().display.quit()
+        self._painter = self._clock = None
+
+    def _frame(self, simulation: Simulation, lane: int) -> Array:
+        from gym_robust_nav.rendering import Painter
+
+        if not simulation.started:
+            raise gym.error.ResetNeeded("Cannot call env.render() before calling env.reset()")
+        stage, state = simulation.stage, simulation.state
+        if self._painter is None or self._painter.arena is not stage.map:
+            self._painter = Painter(stage.map)
+        return self._painter.frame(state, lane, stage.original_offsets(state.lanes, lane))
+
+    def _show(self, frame: Array, title: str) -> None:
+        pygame = load_pygame()
+        size = frame.shape[1], frame.shape[0]
+        window = pygame.display.get_surface()  # pygame has one, which all envs share
+        if window is None or window.get_size() != size:
+            pygame.display.init()
+            pygame.display.set_caption(title)
+            window = pygame.display.set_mode(size)
+        self._clock = self._clock or pygame.time.Clock()
+        window.blit(pygame.image.frombuffer(frame.data, size, "RGB"), (0, 0))
+        pygame.event.pump()
+        pygame.display.flip()
+        self._clock.tick(METADATA["render_fps"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Viewer, (self.mode,)
+
+
+def load_pygame() -> Any:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    try:
+        import pygame
+    except ImportError:
+        raise ValueError(
+            'a window (render_mode="human") needs pygame-ce: pip install "gym-robust-nav[play]"'
+        ) from None
+    return pygame

@@ -1,0 +1,121 @@
+"""Draws the parts of a map: walls, obstacles, the start and the target."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from gym_robust_nav.jit import Array
+from gym_robust_nav.maps.canvas import FINE, Canvas, Colour, View
+from gym_robust_nav.maps.map import Map
+from gym_robust_nav.maps.raster import bounding_box, covered
+from gym_robust_nav.maps.shapes import Shape
+
+FLOOR, WALL = (248, 247, 243), (47, 56, 72)
+OBSTACLE, OBSTACLE_EDGE = (176, 187, 202), (128, 142, 163)
+MOVED, MOVED_EDGE, GHOST = (247, 183, 92), (205, 132, 30), (251, 233, 205)
+ROBOT, TARGET = (31, 111, 214), (22, 160, 95)
+TEXT, WHITE = (226, 231, 239), (255, 255, 255)
+
+_LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
+_BORDER = 8
+_CAPTION = 32  # sides are multiples of 16, which video encoders want
+_SURVEY = 1_024  # cells along the map, when looking for its floor
+
+
+def view_of(arena: Map) -> View:
+    """A view of all the floor. Scanned maps often have wide, solid margins, which it leaves out."""
+    cell = max(arena.size) / _SURVEY
+    columns, rows = (max(round(extent / cell), 1) for extent in arena.size)
+    box = np.array(bounding_box(~covered(arena.walls, (0, 0), cell, rows, columns))) * cell
+    low, high = np.maximum(box[:2] - cell, 0), np.minimum(box[2:] + cell, arena.size)
+    pixel = float(((high - low) / np.subtract(_LARGEST, 2 * _BORDER)).max())
+    needed = np.ceil(((high - low) / pixel + 2 * _BORDER) / 16 - 1e-6) * 16
+    width, height = np.maximum(needed, _SMALLEST).astype(int).tolist()
+    x, y = ((low + high) / 2).tolist()
+    return View(x - pixel * width / 2, y + pixel * height / 2, pixel, width, height)
+
+
+def draw_walls(size: tuple[float, float], walls: Sequence[Shape], view: View) -> Canvas:
+    cell, rows, columns = view.pixel / FINE, view.height * FINE, view.width * FINE
+    bottom = view.top - view.height * view.pixel
+    solid = covered(walls, (view.left, bottom), cell, rows, columns)
+    xs, ys = view.left + (np.arange(columns) + 0.5) * cell, bottom + (np.arange(rows) + 0.5) * cell
+    solid[:, (xs < 0) | (xs > size[0])] = solid[(ys < 0) | (ys > size[1])] = True
+    samples = Image.fromarray(solid[::-1].astype(np.uint8))
+    samples.putpalette([*FLOOR, *WALL])
+    canvas = Canvas(view, samples.convert("RGB"))
+    for wall in walls:  # or a thin one could fall between the samples
+        canvas.outline(wall, 0, WALL, 1 / FINE)
+    return canvas
+
+
+def draw_obstacles(
+    canvas: Canvas, obstacles: Sequence[Shape], offsets: Array, original: Array
+) -> None:
+    """Those whose offsets are not the original ones stand out, beside a trace of where they were."""
+    has_moved = (offsets != original).any(axis=1)
+    moved = np.flatnonzero(has_moved)
+    for i in moved:
+        canvas.fill(obstacles[i], original[i], GHOST)
+        canvas.outline(obstacles[i], original[i], MOVED, 0.7)
+    for i in np.flatnonzero(~has_moved):
+        canvas.fill(obstacles[i], offsets[i], OBSTACLE)
+        canvas.outline(obstacles[i], offsets[i], OBSTACLE_EDGE, 0.7)
+    for i in moved:
+        canvas.fill(obstacles[i], offsets[i], MOVED)
+        canvas.outline(obstacles[i], offsets[i], MOVED_EDGE, 0.7)
+
+
+def draw_target(canvas: Canvas, place: Any, colour: Colour) -> None:
+    pixel = canvas.view.pixel
+    canvas.disc(place, 10 * pixel, (*colour, 45))
+    canvas.circle(place, 10 * pixel, colour, 1.5)
+    canvas.disc(place, 4 * pixel, colour)
+
+
+def draw_body(canvas: Canvas, place: Any, heading: float, radius: float, colour: Colour) -> None:
+    """A robot, with an arrowhead for its heading. A ring points out one that is hard to see."""
+    pixel = canvas.view.pixel
+    if radius < 4 * pixel:
+        canvas.circle(place, 9 * pixel, colour, 1.3)
+        radius = max(radius, 1.5 * pixel)
+    canvas.disc(place, radius, colour)
+    angles = heading + np.array([0, 2.4, math.pi, -2.4])
+    reaches = radius * np.array([[0.75], [0.6], [0.2], [0.6]])
+    canvas.polygon(place + reaches * np.stack([np.cos(angles), np.sin(angles)], axis=1), WHITE)
+
+
+def with_caption(image: Image.Image, *phrases: tuple[str, Colour]) -> Image.Image:
+    """An image above a line of text."""
+    page = Image.new("RGB", (image.width, image.height + _CAPTION), WALL)
+    page.paste(image)
+    draw, x = ImageDraw.Draw(page), _BORDER + 4.0
+    for text, colour in phrases:
+        draw.text((x, image.height + _CAPTION / 2 - 3), text, colour, _font(), "lm")
+        x += _font().getlength(text) + 18
+    return page
+
+
+def draw_map(arena: Map, radius: float | None = None, note: str = "") -> Image.Image:
+    """A map, with a robot of this radius at its start and a note in its caption."""
+    canvas = draw_walls(arena.size, arena.walls, view_of(arena))
+    unmoved = np.zeros((len(arena.obstacles), 2))
+    draw_obstacles(canvas, arena.obstacles, unmoved, unmoved)
+    phrases: list[tuple[str, Colour]] = [(f"{arena.size[0]:g} x {arena.size[1]:g}{note}", TEXT)]
+    if arena.start:
+        x, y, heading = arena.start
+        draw_body(canvas, (x, y), heading, radius or 8 * canvas.view.pixel, ROBOT)
+        phrases.append((f"start ({x:.0f}, {y:.0f})", (140, 188, 255)))
+    if arena.target:
+        draw_target(canvas, arena.target, TARGET)
+        phrases.append(("target ({:.0f}, {:.0f})".format(*arena.target), (116, 220, 168)))
+    return with_caption(canvas.image(), *phrases)
+
+
+@functools.cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(14)

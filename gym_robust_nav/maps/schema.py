@@ -1,0 +1,105 @@
+"""A map as JSON data."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from gym_robust_nav.maps.map import MAX_OBSTACLES, MAX_WALLS, Map
+from gym_robust_nav.maps.shapes import Disc, Polygon, Shape
+
+VERSION = 1
+
+
+class _Shape(msgspec.Struct, forbid_unknown_fields=True):
+    rectangle: tuple[float, float, float, float] | None = None
+    polygon: Any = None
+    holes: Any = None
+    disc: Any = None
+    radius: Any = None
+
+
+class _Map(msgspec.Struct, forbid_unknown_fields=True):
+    version: float
+    size: Any
+    start: Any = None
+    target: Any = None
+    walls: list[_Shape] = []
+    obstacles: list[_Shape] = []
+
+
+def map_from_data(data: Any) -> Map:
+    if isinstance(data, Mapping) and data.get("version", VERSION) != VERSION:
+        raise ValueError(
+            f"the map's format is version {data['version']!r}, and this release reads version "
+            f"{VERSION}: upgrade gym-robust-nav"
+        )
+    try:
+        stored = msgspec.convert(data, _Map)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"not a map: {error}") from None
+    walls = _shapes_from("walls", stored.walls, MAX_WALLS)
+    obstacles = _shapes_from("obstacles", stored.obstacles, MAX_OBSTACLES)
+    return Map(stored.size, walls, obstacles, stored.start, stored.target)
+
+
+def map_to_data(arena: Map) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "size": list(arena.size),
+        "start": arena.start and list(arena.start),
+        "target": arena.target and list(arena.target),
+        "walls": [_shape_to_data(wall) for wall in arena.walls],
+        "obstacles": [_shape_to_data(obstacle) for obstacle in arena.obstacles],
+    }
+
+
+def map_to_text(arena: Map) -> str:
+    """JSON with a line for each shape."""
+
+    def text(value: Any) -> str:
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            return "[\n" + ",\n".join(f"    {json.dumps(shape)}" for shape in value) + "\n  ]"
+        return json.dumps(value)
+
+    entries = (f'  "{key}": {text(value)}' for key, value in map_to_data(arena).items())
+    return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def _shapes_from(name: str, stored: list[_Shape], limit: int) -> list[Shape]:
+    if len(stored) > limit:
+        raise ValueError(f"the map has {len(stored):,} {name}; the limit is {limit:,}")
+    shapes = []
+    for i, shape in enumerate(stored):
+        try:
+            shapes.append(_shape_from(shape))
+        except ValueError as error:
+            raise ValueError(f"{name}[{i}]: {error}") from None
+    return shapes
+
+
+def _shape_from(shape: _Shape) -> Shape:
+    keys = [key for key, value in msgspec.structs.asdict(shape).items() if value is not None]
+    if shape.rectangle and keys == ["rectangle"]:
+        return Polygon.rectangle(*shape.rectangle)
+    if keys in (["polygon"], ["polygon", "holes"]):
+        return Polygon(shape.polygon, () if shape.holes is None else shape.holes)
+    if keys == ["disc", "radius"]:
+        return Disc(shape.disc, shape.radius)
+    raise ValueError(
+        'a shape has "rectangle", or "polygon" and perhaps "holes", or "disc" and "radius"; '
+        f"this one has {keys}"
+    )
+
+
+def _shape_to_data(shape: Shape) -> dict[str, Any]:
+    if isinstance(shape, Disc):
+        return {"disc": shape.centre.tolist(), "radius": shape.radius}
+    points = shape.points.tolist()
+    if shape.holes:
+        return {"polygon": points, "holes": [hole.tolist() for hole in shape.holes]}
+    (left, bottom), (right, top) = points[0], points[2]
+    if points == [[left, bottom], [right, bottom], [right, top], [left, top]]:
+        return {"rectangle": [left, bottom, right, top]}
+    return {"polygon": points}
