@@ -1,0 +1,189 @@
+"""The PettingZoo parallel env: robots that share one world, and sense and block each other."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.envs.viewer import METADATA, Viewer
+from gym_robust_nav.jit import Array
+from gym_robust_nav.maps import Map
+from gym_robust_nav.multi_agent.agents import AgentFaults, faults_by_agent, what_is_wrong
+from gym_robust_nav.multi_agent.starts import Starts, no_room
+from gym_robust_nav.seeds import seed_word
+from gym_robust_nav.settings import whole_number
+from gym_robust_nav.sim.crowd import empty_places
+from gym_robust_nav.sim.resetting import start_crowd
+from gym_robust_nav.sim.state import Move, Pose
+from gym_robust_nav.sim.stepping import step_crowd
+
+MAX_ROBOTS = 1_024
+_LANE = np.zeros(1, np.int64)
+Infos = dict[str, dict[str, Any]]
+
+
+class CrowdEnv(ParallelEnv):  # type: ignore[misc]
+    """Make one with `robust_nav_v0.parallel_env` or `khepera_wall_follow_v0.parallel_env`."""
+
+    def __init__(
+        self,
+        config_class: type[WorldConfig],
+        name: str,
+        robots: int,
+        *,
+        max_cycles: int | None = None,
+        render_mode: str | None = None,
+        faults: AgentFaults = (),
+        **settings: Any,
+    ) -> None:
+        robots = whole_number("robots", robots, 1, MAX_ROBOTS)
+        self.config = config = config_class.from_dict(settings)
+        self.metadata = {**METADATA, "name": name, "is_parallelizable": True}
+        self.viewer, self.render_mode = Viewer(render_mode), render_mode
+        self.simulation = Simulation(config, robots=robots, trails=render_mode is not None)
+        self.max_cycles = max_cycles
+        self.possible_agents = [f"robot_{i}" for i in range(robots)]
+        self.agents: list[str] = []
+        self._indices = {agent: i for i, agent in enumerate(self.possible_agents)}
+        self._set_faults(faults)
+        self._starts = Starts(self.simulation.stage, self.possible_agents)
+        self.observation_spaces = {agent: config.observation_space() for agent in self._indices}
+        self.action_spaces = {agent: config.action_space() for agent in self._indices}
+        self.state_space = gym.spaces.Box(-1, 1, self.state().shape, np.float32)
+        self._places, self._moves = empty_places(robots), np.zeros((robots, len(Move._fields)))
+        self._results = self.simulation.new_results()
+        self._idle = dict.fromkeys(self._indices, np.zeros(self.simulation.action_shape[1:], int))
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Array], Infos]:
+        simulation, options = self.simulation, options or {}
+        seeds, table = [None if seed is None else seed_word(seed)], self._starts.given(options)
+        observations = simulation.new_observations()
+        with simulation.undone_on_error(_LANE):
+            simulation.apply_options(_LANE, {k: v for k, v in options.items() if k != "faults"})
+            if "faults" in options:
+                self._set_faults(options["faults"])
+            simulation.count_episodes(_LANE, seeds)
+            simulation.draw_worlds(_LANE, self._starts.course(table))
+            lane = simulation.state.lanes[0]
+            chance = np.random.SeedSequence(int(lane["seed"]), spawn_key=[int(lane["episode"])])
+            self._starts.complete(table, int(lane["world"]), np.random.default_rng(chance))
+            self._start(table, observations)
+        self.agents = self.possible_agents.copy()
+        if self.render_mode == "human":
+            self.render()
+        infos = {agent: {self.config.flag: False} for agent in self.agents}
+        return dict(zip(self.agents, observations, strict=True)), infos
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        simulation, results, agents = self.simulation, self._results, self.agents
+        arguments = simulation.state, self._places, self._moves, self._checked(actions), results
+        simulation.bound(step_crowd, *arguments)(*arguments)
+        rows, key, indices = results.observations.copy(), self.config.flag, self._indices
+        earned, arrived = results.rewards.tolist(), results.terminated.tolist()
+        late, flags = results.truncated.tolist(), results.flags.tolist()
+        observations, rewards, terminated, truncated, infos = {}, {}, {}, {}, {}
+        for agent in agents:
+            i = indices[agent]
+            observations[agent], rewards[agent], infos[agent] = rows[i], earned[i], {key: flags[i]}
+            terminated[agent], truncated[agent] = arrived[i], late[i]
+        if True in arrived or True in late:
+            self.agents = [agent for agent in agents if not (terminated[agent] or truncated[agent])]
+        if self.render_mode == "human":
+            self.render()
+        return observations, rewards, terminated, truncated, infos
+
+    def observation_space(self, agent: str) -> gym.spaces.Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gym.Space[Any]:
+        return self.action_spaces[agent]
+
+    def state(self) -> Array:
+        """Each robot, then each movable obstacle. Places are shares of the arena's size."""
+        state = self.simulation.state
+        robots, bodies, size = state.robots, state.scene.bodies, self.simulation.stage.map.size
+        columns = [robots["x"] / size[0], robots["y"] / size[1], robots["cos"], robots["sin"]]
+        if self._starts.navigating:
+            columns += [robots["target_x"] / size[0], robots["target_y"] / size[1]]
+            columns += [robots["arrived"]]
+        centres = np.stack([bodies["x"], bodies["y"]], axis=1)
+        centres = (centres + state.worlds.offsets[state.lanes["world"][0]]) / size
+        values = np.concatenate([np.stack(columns, axis=1).ravel(), centres.ravel()])
+        return np.asarray(values.clip(-1, 1), np.float32)
+
+    def render(self) -> Any:
+        return self.viewer.render(self.simulation, [0])[0]
+
+    def close(self) -> None:
+        self.viewer.close()
+
+    @property
+    def max_cycles(self) -> int | None:
+        """The step that truncates an episode. None is no limit."""
+        return self.simulation.state.step_limit or None
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int | None) -> None:
+        limit = 0 if steps in (None, -1) else whole_number("max_cycles", steps, 1, 2**62)
+        self.simulation.state = self.simulation.state._replace(step_limit=limit)
+
+    @property
+    def poses(self) -> dict[str, Pose]:
+        """Each robot's (x, y, heading). One that has left keeps its last."""
+        return {agent: self.simulation.pose(i) for agent, i in self._indices.items()}
+
+    @property
+    def targets(self) -> dict[str, tuple[float, float]]:
+        """Each robot's target. Kheperas have none."""
+        places = self.simulation.state.robots[["target_x", "target_y"]].tolist()
+        return dict(zip(self._indices, places, strict=True)) if self._starts.navigating else {}
+
+    @property
+    def world(self) -> Map:
+        """This episode's variant of the map, as it stands now."""
+        return self.simulation.world(0)
+
+    def _checked(self, actions: Mapping[str, Any]) -> Array:
+        """A row for every robot. Actions for those that have left are ignored."""
+        if not self.agents:
+            raise gym.error.ResetNeeded("no robot is in the world: call env.reset()")
+        try:
+            chosen = [actions[agent] for agent in self.agents]
+            if len(actions) == len(chosen) or actions.keys() <= self._indices.keys():
+                if len(chosen) < len(self._idle):
+                    chosen = [*(self._idle | dict(zip(self.agents, chosen, strict=True))).values()]
+                return self.simulation.checked(chosen)
+        except (LookupError, TypeError, ValueError):
+            pass
+        raise ValueError(what_is_wrong(actions, self.agents, self.possible_agents, self.simulation))
+
+    def _set_faults(self, given: AgentFaults) -> None:
+        groups: dict[
+            Any, list[str]
+        ] = {}  # packing is slow, so robots with the same faults share it
+        for agent, faults in faults_by_agent(given, self.possible_agents).items():
+            groups.setdefault(faults, []).append(agent)
+        for faults, agents in groups.items():
+            try:
+                self.simulation.set_faults([self._indices[agent] for agent in agents], faults)
+            except ValueError as error:
+                raise ValueError(f"{agents[0]}: {error}") from None
+
+    def _start(self, table: Array, observations: Array) -> None:
+        simulation = self.simulation
+        arguments = simulation.state, empty_places(len(table)), table, observations
+        failed = simulation.bound(start_crowd, *arguments)(*arguments)
+        if failed < 0:
+            return
+        given = ~np.isnan(table[:, 0])
+        if given[failed]:
+            raise ValueError(f"the pose of {self.possible_agents[failed]} overlaps another robot's")
+        raise no_room(int(given.sum() + (~given[:failed]).sum()), len(table))

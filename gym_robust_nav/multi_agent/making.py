@@ -1,0 +1,30 @@
+"""Makes either PettingZoo form of a task, from its Gymnasium id."""
+
+from typing import Any
+
+import gymnasium as gym
+from pettingzoo.utils.conversions import parallel_to_aec
+
+from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.multi_agent.crowd import CrowdEnv
+from gym_robust_nav.settings import unknown_name
+
+NAMES = {NAVIGATION: "robust_nav_v0", KHEPERA: "khepera_wall_follow_v0"}
+
+
+def parallel_env(env_id: str, robots: int = 4, **keywords: Any) -> CrowdEnv:
+    """Takes `max_cycles`, `render_mode`, and the keywords of the single env."""
+    if env_id not in NAMES:
+        raise ValueError(unknown_name("env_id", env_id, list(NAMES)))
+    keywords.setdefault("max_cycles", usual_limit(env_id))
+    return CrowdEnv(CONFIGS[env_id], NAMES[env_id], robots, **keywords)
+
+
+def aec_env(env_id: str, robots: int = 4, **keywords: Any) -> Any:
+    """The robots choose in turn, and all move once the last has chosen."""
+    return parallel_to_aec(parallel_env(env_id, robots, **keywords))
+
+
+def usual_limit(env_id: str) -> int | None:
+    return gym.spec(env_id).max_episode_steps

@@ -1,0 +1,225 @@
+"""Stable-Baselines3 `VecEnv`s over the native vector envs and the multi-robot envs."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+
+from gym_robust_nav.envs.simulation import MAX_LANES
+from gym_robust_nav.jit import Array
+from gym_robust_nav.settings import whole_number
+from gym_robust_nav.wrappers.vector import autoreset_mode_of
+
+Infos = list[dict[str, Any]]
+
+
+def make_vec_env(
+    env_id: str, n_envs: int = 1, seed: int | None = None, **env_kwargs: Any
+) -> "GymnasiumVecEnv":
+    """`n_envs` lanes of the native vector env, which takes `env_kwargs`."""
+    lanes = gym.make_vec(
+        env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **env_kwargs
+    )
+    return GymnasiumVecEnv(lanes, seed)
+
+
+def make_shared_vec_env(
+    env_id: str, n_worlds: int = 1, seed: int | None = None, **env_kwargs: Any
+) -> "SharedPolicyVecEnv":
+    """`n_worlds` multi-robot envs of a task, in which one policy drives every robot."""
+    from gym_robust_nav.multi_agent import parallel_env
+
+    count = whole_number("n_worlds", n_worlds, 1, MAX_LANES)
+    return SharedPolicyVecEnv([parallel_env(env_id, **env_kwargs) for _ in range(count)], seed)
+
+
+class _Adapter(VecEnv):  # type: ignore[misc]
+    """Keeps episode statistics as a `Monitor` would. `owners` has the env behind each slot."""
+
+    def __init__(self, owners: Sequence[Any], spaces: tuple[Any, Any], seed: int | None) -> None:
+        self._owners = owners
+        super().__init__(len(owners), *spaces)
+        self.metadata["render_fps"] = owners[0].metadata.get("render_fps", 30)
+        self._returns, self._lengths = np.zeros(len(owners)), np.zeros(len(owners), int)
+        self._began = time.time()
+        if seed is not None:
+            self.seed(seed)
+
+    def reset(self) -> Array:
+        observations = self._reset()
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def close(self) -> None:
+        for env in dict.fromkeys(self._owners):
+            env.close()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(env, attr_name) for env in self._owners_of(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        for env in self._owners_of(indices):
+            setattr(env, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
+        """Slots that share an env share one call."""
+        owners = self._owners_of(indices)
+        results = {env: getattr(env, method_name)(*args, **kwargs) for env in dict.fromkeys(owners)}
+        return [results[env] for env in owners]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._owners_of(indices)]
+
+    def _reset(self) -> Array:
+        raise NotImplementedError
+
+    def _owners_of(self, indices: Any) -> list[Any]:
+        return [self._owners[slot] for slot in self._get_indices(indices)]
+
+    def _ending(self, slot: int, observation: Array, terminated: bool) -> dict[str, Any]:
+        """What SB3 wants to know at the end of an episode."""
+        episode = {
+            "r": float(self._returns[slot]),
+            "l": int(self._lengths[slot]),
+            "t": time.time() - self._began,
+        }
+        self._returns[slot] = self._lengths[slot] = 0
+        return {
+            "episode": episode,
+            "terminal_observation": observation,
+            "TimeLimit.truncated": not terminated,
+        }
+
+
+class GymnasiumVecEnv(_Adapter):
+    """A Gymnasium vector env in same-step mode, wrapped or not, as SB3 takes it."""
+
+    def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], seed: int | None = None) -> None:
+        if autoreset_mode_of(env) is not AutoresetMode.SAME_STEP:
+            raise ValueError('Stable-Baselines3 needs a vector env with autoreset_mode="SameStep"')
+        self.env = env
+        spaces = env.single_observation_space, env.single_action_space
+        super().__init__([env] * env.num_envs, spaces, seed)
+
+    def step_wait(self) -> tuple[Array, Array, Array, Infos]:
+        observations, rewards, terminated, truncated, info = self.env.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        dones, infos = terminated | truncated, _by_lane(info, self.num_envs)
+        for lane in dones.nonzero()[0].tolist():
+            self.reset_infos[lane] = fresh = infos[lane]
+            ending = self._ending(lane, fresh.pop("final_obs"), terminated[lane])
+            infos[lane] = {**fresh.pop("final_info", {}), **ending}
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def get_images(self) -> Sequence[Any]:
+        return self.env.render() or [None] * self.num_envs
+
+    def _reset(self) -> Array:
+        first = self._options[0]
+        alike = all(options is first or not (options or first) for options in self._options)
+        observations, info = self.env.reset(seed=self._seeds, options=first if alike else None)
+        self.reset_infos = _by_lane(info, self.num_envs)
+        for lane in () if alike else range(self.num_envs):
+            options = {**self._options[lane], "reset_mask": np.arange(self.num_envs) == lane}
+            observations, _ = self.env.reset(seed=self._seeds, options=options)
+        return np.asarray(observations)
+
+
+class SharedPolicyVecEnv(_Adapter):
+    """PettingZoo parallel envs whose agents are alike, with a slot for each agent.
+
+    A slot whose agent has left idles on zeros until its world ends. That counts as no episode.
+    """
+
+    def __init__(self, envs: Sequence[Any], seed: int | None = None) -> None:
+        self.envs = list(envs)
+        owners: list[Any] = []
+        self._slots = []  # for each env, by agent
+        for env in self.envs:
+            self._slots.append(
+                {name: len(owners) + i for i, name in enumerate(env.possible_agents)}
+            )
+            owners += [env] * len(env.possible_agents)
+        spaces = [
+            (env.observation_space(agent), env.action_space(agent))
+            for env in self.envs
+            for agent in env.possible_agents
+        ]
+        if not spaces or any(pair != spaces[0] for pair in spaces):
+            raise ValueError("a shared policy needs one or more agents, all with the same spaces")
+        super().__init__(owners, spaces[0], seed)
+
+    def step_wait(self) -> tuple[Array, Array, Array, Infos]:
+        observations, dones = self._new_observations(), np.zeros(self.num_envs, bool)
+        rewards = np.zeros(self.num_envs, np.float32)
+        infos: Infos = [{} for _ in range(self.num_envs)]
+        for world, (env, slots) in enumerate(zip(self.envs, self._slots, strict=True)):
+            actions = {agent: self._actions[slots[agent]] for agent in env.agents}
+            seen, earned, terminated, truncated, told = env.step(actions)
+            for agent in actions:
+                slot = slots[agent]
+                rewards[slot], infos[slot] = earned[agent], told[agent]
+                self._returns[slot] += earned[agent]
+                self._lengths[slot] += 1
+                if terminated[agent] or truncated[agent]:
+                    dones[slot] = True
+                    infos[slot] = told[agent] | self._ending(slot, seen[agent], terminated[agent])
+                else:
+                    observations[slot] = seen[agent]
+            if not env.agents:
+                for slot in slots.values():
+                    dones[slot] = True
+                    infos[slot].setdefault("terminal_observation", observations[slot].copy())
+                self._reset_world(world, observations)
+        return observations, rewards, dones, infos
+
+    def get_images(self) -> Sequence[Any]:
+        return [env.render() for env in self.envs]
+
+    def _reset(self) -> Array:
+        observations = self._new_observations()
+        for world, slots in enumerate(self._slots):
+            first = min(slots.values())
+            self._reset_world(world, observations, self._seeds[first], self._options[first])
+        return observations
+
+    def _reset_world(
+        self, world: int, observations: Array, seed: int | None = None, options: Any = None
+    ) -> None:
+        seen, told = self.envs[world].reset(seed=seed, options=options)
+        for agent in self.envs[world].agents:
+            slot = self._slots[world][agent]
+            observations[slot], self.reset_infos[slot] = seen[agent], told[agent]
+
+    def _new_observations(self) -> Array:
+        space = self.observation_space
+        return np.zeros((self.num_envs, *space.shape), space.dtype)
+
+
+def _by_lane(info: dict[str, Any], lanes: int) -> Infos:
+    """A vector env's dict of arrays and masks, as a dict for each lane."""
+    infos: Infos = [{} for _ in range(lanes)]
+    for key, values in info.items():
+        if key.startswith("_"):
+            continue
+        if isinstance(values, dict):
+            values = _by_lane(values, lanes)
+        elif values.ndim == 1:
+            values = values.tolist()
+        mask = info.get("_" + key)
+        for lane in range(lanes) if mask is None else mask.nonzero()[0].tolist():
+            infos[lane][key] = values[lane]
+    return infos

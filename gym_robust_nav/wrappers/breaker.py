@@ -1,0 +1,90 @@
+"""Applies faults to observations from outside an env. All three wrappers are adapters over this."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gym_robust_nav.faults import Faults, no_faults, pack_faults, with_faults
+from gym_robust_nav.jit import Array, bind, kernel
+from gym_robust_nav.sim.faults import FaultState, apply_faults, begin_faults
+
+_CLOCK = np.dtype(
+    [
+        ("seed", "u8"),  # of the last seeded reset
+        ("episode", "i8"),  # resets since then
+        ("step", "i8"),  # the number of the next observation
+    ]
+)
+_HUGE = 1e38  # a bound past this stands for no bound
+
+
+class Breaker:
+    """The faults of some lanes, and how far into which episode each lane is.
+
+    `rank` is the robot's place among those that share its world.
+    """
+
+    def __init__(self, space: Any, faults: Faults, lanes: int = 1, rank: int = 0) -> None:
+        if not isinstance(space, spaces.Box) or len(space.shape) != 1:
+            raise ValueError(
+                f"BreakSensors needs a flat Box observation, not {space}: "
+                "wrap the env in FlattenObservation first"
+            )
+        low, high = space.low.astype(float), space.high.astype(float)
+        low[low < -_HUGE], high[high > _HUGE] = -np.inf, np.inf
+        rows = pack_faults(faults, no_faults(0, low, high).bounds)
+        healthy = no_faults(lanes, _round_up(low), -_round_up(-high))
+        self._faults = with_faults(healthy, slice(None), rows)
+        self._clocks = np.zeros(lanes, _CLOCK)
+        self._clocks["seed"] = np.random.default_rng().integers(2**63, size=lanes)
+        self._rank, self._sensors, self._dtype = rank, len(low), np.dtype(space.dtype)
+        self._working_dtype = np.dtype(np.float32 if self._dtype == np.float32 else np.float64)
+        self._corrupt: Any = None
+        self.lanes = np.arange(lanes)
+
+    def restart(self, lanes: Array, seeds: Sequence[int | None] = ()) -> None:
+        """Begin those lanes' next episodes, or the first of a seed where `seeds[lane]` has one."""
+        self._clocks["episode"][lanes] += 1
+        self._clocks["step"][lanes] = 0
+        for lane in lanes.tolist() if seeds else ():
+            if seeds[lane] is not None:
+                self._clocks[lane] = seeds[lane], 0, 0
+
+    def corrupt(self, observations: Any, lanes: Array) -> Array:
+        """A faulty copy of those lanes' next observations, given as a row for each."""
+        copy = np.array(observations, self._working_dtype, order="C", ndmin=2)
+        if copy.shape != (len(lanes), self._sensors):
+            raise ValueError(
+                f"the env's space has {self._sensors} sensors, but it returned an observation of "
+                f"the shape {np.shape(observations)}"
+            )
+        if self._corrupt is None:
+            self._corrupt = bind(_corrupt, self._faults, self._clocks, self._rank, lanes, copy)
+        self._corrupt(self._faults, self._clocks, self._rank, lanes, copy)
+        if self._dtype == self._working_dtype:
+            return copy
+        return (copy if self._dtype.kind == "f" else np.rint(copy)).astype(self._dtype)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_corrupt": None}
+
+
+@kernel
+def _corrupt(
+    faults: FaultState, clocks: Array, rank: int, lanes: Array, observations: Array
+) -> None:
+    for row in range(len(lanes)):
+        lane = lanes[row]
+        clock = clocks[np.uint64(lane)]
+        if clock.step == 0:
+            begin_faults(faults, lane, clock.seed, clock.episode, rank)
+        apply_faults(faults, lane, clock.step, observations, row)
+        clock.step += 1
+
+
+def _round_up(bounds: Array) -> Array:
+    """As float32, so that a reading clipped to one is still inside a float64 space."""
+    nearest = bounds.astype(np.float32)
+    return np.where(nearest < bounds, np.nextafter(nearest, np.float32(np.inf)), nearest)
