@@ -9,21 +9,17 @@ from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldCon
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map, arenas
 from gym_robust_nav.maps.clutter import clutter_pieces
+from gym_robust_nav.maps.layouts import FIELD_COVERAGE, Recipe, lay_out
 from gym_robust_nav.maps.map import read_pose as read_pose
-from gym_robust_nav.maps.places import farthest, open_places
+from gym_robust_nav.maps.places import choose_ends, choose_wall_start
 from gym_robust_nav.maps.sources import open_map
-from gym_robust_nav.sim import khepera, navigation
-from gym_robust_nav.sim.neighbours import neighbour_list
+from gym_robust_nav.sim import navigation
 from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
-from gym_robust_nav.sim.scatter import Clutter, scatter
-from gym_robust_nav.sim.scene import DRAFT, HOME, Worlds, build_worlds
+from gym_robust_nav.sim.scene import DRAFT, HOME, Scene, Worlds, build_worlds
 from gym_robust_nav.sim.state import NOWHERE, ROBOT, Pose
 
-_FIELD_COVERAGE = 0.2
-_GAP = 2.2  # in robot radii, like the next
-_CLUTTER_MARGIN = 8.0
 _NO_TARGET = (math.nan, math.nan)
 
 
@@ -48,7 +44,7 @@ class Stage:
         self.map = dataclasses.replace(bare, obstacles=[*bare.obstacles, *pieces])
         self.scene = self.map.scene(config.radius, config.reach)
         self.worlds = build_worlds(self.scene, lanes)
-        self.first_piece = len(bare.obstacles)
+        self.recipe = Recipe(len(bare.obstacles), _coverage(config), config.gap)
         self._spared = _markers([self.map.start or NOWHERE], self.map.target)
         if pieces:
             self.lay_out(self._spared, config.layout or 0, 0)
@@ -85,28 +81,14 @@ class Stage:
         worlds = self.worlds
         if world is None:
             world, worlds = HOME, Worlds(worlds.offsets[:1], np.zeros_like(worlds.slabs[:1]))
-        if not robot_fits(self.scene, worlds, world, place[0], place[1]):
-            raise ValueError(
-                f"the robot, {2 * self.scene.radius:g} across, does not fit at the {name} "
-                f"{_show(place)}: it is in or against a wall or an obstacle, or outside the arena"
-            )
+        _check_fit(self.scene, worlds, world, name, place)
 
     def lay_out(self, spared: Array, seed: int, episode: int) -> None:
         """Scatter the clutter anew, into the world `DRAFT`."""
-        config, radius = self.config, self.config.radius
         kept = np.stack(
             [[*spared["x"], *spared["target_x"]], [*spared["y"], *spared["target_y"]]], 1
         )
-        gap = _GAP * radius if config.gap is None else config.gap
-        found = neighbour_list(self.scene)
-        clutter = Clutter(self.first_piece, gap, _CLUTTER_MARGIN * radius, kept, found)
-        left_over = scatter(self.scene, self.worlds, DRAFT, clutter, np.uint64(seed), episode)
-        if left_over:
-            pieces = len(self.scene.bodies) - self.first_piece
-            raise ValueError(
-                f"only {pieces - left_over:,} of {pieces:,} obstacles fit with "
-                f"coverage={_coverage(config):g} and gap={gap:g}: lower either"
-            )
+        lay_out(self.scene, self.worlds, self.recipe, kept, seed, episode)
 
     def moved_by(self, disturbance: float | None) -> int:
         """How many obstacles a disturbance moves."""
@@ -134,11 +116,7 @@ class Stage:
 
     def variant(self, world: int) -> Map:
         """A row of `Worlds`, as a map."""
-        offsets = self.worlds.offsets[world].astype(float)
-        moved = [
-            shape.moved(offset) for shape, offset in zip(self.map.obstacles, offsets, strict=True)
-        ]
-        return dataclasses.replace(self.map, obstacles=moved)
+        return self.map.with_offsets(self.worlds.offsets[world])
 
 
 def read_map(config: WorldConfig) -> Map:
@@ -158,29 +136,29 @@ def _with_places(config: WorldConfig, arena: Map) -> Map:
     start = read_pose("start", config.start) if isinstance(config.start, tuple) else arena.start
     if isinstance(config, KheperaConfig):
         if start is None and config.start == "fixed":
-            start = _wall_start(config, arena)
+            start = choose_wall_start(arena, config.radius)
         return dataclasses.replace(arena, start=start)
 
     target = config.target or arena.target
     if start is None or target is None:
-        scene = arena.scene(config.radius, config.reach)
-        known = None if start is None and target is None else np.array((start or target)[:2])
-        places = open_places(scene, build_worlds(scene, 0), HOME, known)
-        if start is None:
-            start = read_pose("start", farthest(places, np.array(target or arena.size)))
-        if target is None:
-            target = read_pose("target", farthest(places, np.array(start[:2])))[:2]
+        if known := start or target:
+            scene = arena.scene(config.radius, config.reach)
+            _check_fit(scene, build_worlds(scene, 0), HOME, "start" if start else "target", known)
+        place, target = choose_ends(arena, config.radius, start and start[:2], target)
+        start = start or (*place, 0.0)
     if math.dist(start[:2], target) <= navigation.ARRIVAL:
         raise ValueError(f"the start {_show(start)} is already at the target {_show(target)}")
     return dataclasses.replace(arena, start=start, target=target)
 
 
-def _wall_start(config: KheperaConfig, arena: Map) -> Pose:
-    scene = arena.scene(config.radius, config.reach)
-    pose = khepera.random_start(scene, build_worlds(scene, 0), HOME, True, np.uint64(0))
-    if math.isnan(pose[0]):
-        raise ValueError("the map has no start, and no room for one beside a wall")
-    return pose
+def _check_fit(
+    scene: Scene, worlds: Worlds, world: int, name: str, place: tuple[float, ...]
+) -> None:
+    if not robot_fits(scene, worlds, world, place[0], place[1]):
+        raise ValueError(
+            f"the robot, {2 * scene.radius:g} across, does not fit at the {name} "
+            f"{_show(place)}: it is in or against a wall or an obstacle, or outside the arena"
+        )
 
 
 def _markers(poses: list[Pose], target: tuple[float, float] | None) -> Array:
@@ -196,7 +174,7 @@ def _is_field(config: WorldConfig) -> bool:
 
 def _coverage(config: WorldConfig) -> float:
     if config.coverage is None:
-        return _FIELD_COVERAGE if _is_field(config) else 0.0
+        return FIELD_COVERAGE if _is_field(config) else 0.0
     return config.coverage
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gym_robust_nav.maps.map import Map
-from gym_robust_nav.maps.shapes import Disc, Polygon
+from gym_robust_nav.maps.shapes import Disc, Polygon, Shape
 
 _SIZE = (1000.0, 1000.0)
 _START = (500.0, 57.0, 0.0)
@@ -14,8 +14,8 @@ _rectangle = Polygon.rectangle
 
 def field(radius: float, size: tuple[float, float] | None = None) -> Map:
     """The navigation paper's arena before its clutter, in proportion to a robot of any radius."""
-    width, height = size or (120 * radius, 80 * radius)
-    margin = 8 * radius
+    width, height = Map((120 * radius, 80 * radius) if size is None else size).size
+    margin = min(8 * radius, width / 4, height / 4)
     return Map(
         (width, height), start=(margin, margin, 0.0), target=(width - margin, height - margin)
     )
@@ -50,8 +50,11 @@ def garden() -> Map:
     angles = np.linspace(0, 2 * np.pi, 96, endpoint=False)
     radii = 455 + 35 * np.sin(3 * angles)
     hedge = 500 + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    walls = [Polygon(_rectangle(0, 0, *_SIZE).points, [hedge.round(2)]), Disc((500, 520), 90)]
-    obstacles = [
+    walls: list[Shape] = [
+        Polygon(_rectangle(0, 0, *_SIZE).points, [hedge.round(2)]),
+        Disc((500, 520), 90),
+    ]
+    obstacles: list[Shape] = [
         Disc((730, 640), 40),
         Disc((500, 250), 35),
         Polygon([(225, 610), (305, 620), (260, 690)]),

@@ -1,9 +1,11 @@
 """A map: an arena with fixed walls and movable obstacles."""
 
 import math
+import os
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -70,6 +72,25 @@ class Map:
                 )
 
     @staticmethod
+    def load(
+        path: str | os.PathLike[str], scale: float | None = None, *, movable: bool = True
+    ) -> "Map":
+        """Read JSON, ROS map_server YAML, an image (dark is wall) or a MovingAI `.map` file.
+
+        `scale` is units a pixel or cell, by default 1. A grid's small, free-standing shapes become
+        obstacles, unless `movable` is false.
+        """
+        from gym_robust_nav.maps.files import load_map
+
+        return load_map(Path(path), scale, movable=movable)[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write JSON, with a line for each shape. A failure leaves any earlier file as it was."""
+        from gym_robust_nav.maps.files import save_map
+
+        save_map(self, Path(path))
+
+    @staticmethod
     def from_dict(data: Mapping[str, Any]) -> "Map":
         """The map that `to_dict` described."""
         from gym_robust_nav.maps.schema import map_from_data
@@ -108,6 +129,11 @@ class Map:
             start and (start[0] * factor, start[1] * factor, start[2]),
             target and (target[0] * factor, target[1] * factor),
         )
+
+    def with_offsets(self, offsets: Array) -> "Map":
+        """The same map with each obstacle moved by its row of an (n, 2) array."""
+        pairs = zip(self.obstacles, offsets, strict=True)
+        return replace(self, obstacles=[shape.moved(offset) for shape, offset in pairs])
 
     def picture(self) -> "Image":
         """A Pillow image: call its `save` or `show`."""

@@ -20,6 +20,8 @@ MOVED, MOVED_EDGE, GHOST = (247, 183, 92), (205, 132, 30), (251, 233, 205)
 ROBOT, TARGET = (31, 111, 214), (22, 160, 95)
 TEXT, WHITE = (226, 231, 239), (255, 255, 255)
 
+_GRID = (128, 142, 163, 70)
+
 _LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
 _BORDER = 8
 _CAPTION = 32  # sides are multiples of 16, which video encoders want
@@ -56,13 +58,13 @@ def draw_walls(size: tuple[float, float], walls: Sequence[Shape], view: View) ->
 def draw_obstacles(
     canvas: Canvas, obstacles: Sequence[Shape], offsets: Array, original: Array
 ) -> None:
-    """Those whose offsets are not the original ones stand out, beside a trace of where they were."""
+    """Those that have moved stand out, beside a trace of where they were."""
     has_moved = (offsets != original).any(axis=1)
-    moved = np.flatnonzero(has_moved)
+    moved = np.flatnonzero(has_moved).tolist()
     for i in moved:
         canvas.fill(obstacles[i], original[i], GHOST)
         canvas.outline(obstacles[i], original[i], MOVED, 0.7)
-    for i in np.flatnonzero(~has_moved):
+    for i in np.flatnonzero(~has_moved).tolist():
         canvas.fill(obstacles[i], offsets[i], OBSTACLE)
         canvas.outline(obstacles[i], offsets[i], OBSTACLE_EDGE, 0.7)
     for i in moved:
@@ -95,14 +97,17 @@ def with_caption(image: Image.Image, *phrases: tuple[str, Colour]) -> Image.Imag
     page.paste(image)
     draw, x = ImageDraw.Draw(page), _BORDER + 4.0
     for text, colour in phrases:
-        draw.text((x, image.height + _CAPTION / 2 - 3), text, colour, _font(), "lm")
-        x += _font().getlength(text) + 18
+        for word in text.split():  # the font's own spaces are too narrow at this size
+            draw.text((x, image.height + _CAPTION / 2 - 3), word, colour, _font(14), "lm")
+            x += round(_font(14).getlength(word)) + 5
+        x += 14
     return page
 
 
 def draw_map(arena: Map, radius: float | None = None, note: str = "") -> Image.Image:
     """A map, with a robot of this radius at its start and a note in its caption."""
     canvas = draw_walls(arena.size, arena.walls, view_of(arena))
+    labels = _draw_grid(canvas, arena.size)
     unmoved = np.zeros((len(arena.obstacles), 2))
     draw_obstacles(canvas, arena.obstacles, unmoved, unmoved)
     phrases: list[tuple[str, Colour]] = [(f"{arena.size[0]:g} x {arena.size[1]:g}{note}", TEXT)]
@@ -113,9 +118,28 @@ def draw_map(arena: Map, radius: float | None = None, note: str = "") -> Image.I
     if arena.target:
         draw_target(canvas, arena.target, TARGET)
         phrases.append(("target ({:.0f}, {:.0f})".format(*arena.target), (116, 220, 168)))
-    return with_caption(canvas.image(), *phrases)
+    image = canvas.image()
+    draw = ImageDraw.Draw(image)
+    for place, text, anchor in labels:
+        draw.text(place, text, TEXT, _font(11), anchor, stroke_width=2, stroke_fill=WALL)
+    return with_caption(image, *phrases)
+
+
+def _draw_grid(canvas: Canvas, size: tuple[float, float]) -> list[tuple[Any, str, str]]:
+    """Faint lines to read coordinates from. Returns the place, text and anchor of their labels."""
+    view, labels = canvas.view, list[tuple[Any, str, str]]()
+    decade = 10 ** math.floor(math.log10(64 * view.pixel))
+    step = next(n * decade for n in (1, 2, 5, 10) if n * decade >= 64 * view.pixel)
+    right, bottom = view.left + view.width * view.pixel, view.top - view.height * view.pixel
+    for x in np.arange(max(view.left // step + 1, 1) * step, min(right, size[0]), step):
+        canvas.line([(x, bottom), (x, view.top)], _GRID, 0.7)
+        labels.append(((view.to_pixels((x, 0))[0], view.height - 2), f"{x:g}", "mb"))
+    for y in np.arange(max(bottom // step + 1, 1) * step, min(view.top, size[1]), step):
+        canvas.line([(view.left, y), (right, y)], _GRID, 0.7)
+        labels.append(((2, view.to_pixels((0, y))[1]), f"{y:g}", "lm"))
+    return labels
 
 
 @functools.cache
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(14)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)

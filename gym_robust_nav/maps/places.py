@@ -1,44 +1,129 @@
 """Chooses starts and targets that a robot can travel between."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav.jit import Array, kernel
+from gym_robust_nav.maps.map import Map
+from gym_robust_nav.sim import khepera
 from gym_robust_nav.sim.queries import measure_gaps, robot_fits
-from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav.sim.scene import HOME, Scene, Worlds, build_worlds
+from gym_robust_nav.sim.state import Pose
 
-_MAX_POINTS = 4_000_000
+Point = tuple[float, float]
+
+# In robot radii.
+_SPACING = 0.5  # of the lattice
+_WINDOW = 720  # the lattice covers no more of a map than this, each way
+_LONGEST_WAY = 400  # to a chosen target, with diagonals as long as sides: well within an episode
+_ELBOW_ROOM = 3.0
+
+_WALL_STARTS_TRIED = 64
+
+
+class _Region(NamedTuple):
+    points: Array  # [row, column, xy]: a lattice
+    gaps: Array  # [row, column]: round a robot at each point
+    members: Array  # bool [row, column]
 
 
 def open_places(scene: Scene, worlds: Worlds, world: int, near: Array | None = None) -> Array:
     """Points [n, xy] of a lattice, all free and all joined by straight moves between neighbours.
 
-    They fill the largest such region, or the one that can be reached from the point `near`.
+    They fill the largest such region, or the one that can be reached from the point `near`. In a
+    map far larger than a robot can cross in an episode, they lie in one part of it.
     """
+    region = _region(scene, worlds, world, near)
+    return np.asarray(region.points[region.members])
+
+
+def choose_ends(
+    arena: Map, radius: float, start: Point | None, target: Point | None
+) -> tuple[Point, Point]:
+    """Those that are None, chosen in the open, far apart, and with a way between them."""
+    scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius)
+    known = start or target
+    points, gaps, members = _region(scene, build_worlds(scene, 0), HOME, known and np.array(known))
+    roomy = members & (gaps >= np.median(gaps[members]) - 1e-2)
+    first = known or _point(points[roomy][points[roomy].sum(axis=1).argmin()])
+
+    distances = np.linalg.norm(points - first, axis=2)
+    reached = np.pad(members, 1).astype(np.int32) - 2  # -2 is closed, and -1 not yet reached
+    row, column = np.unravel_index(np.where(members, distances, np.inf).argmin(), members.shape)
+    queue = np.empty(np.count_nonzero(members), np.int64)
+    queue[0] = np.ravel_multi_index((row + 1, column + 1), reached.shape)
+    _count_steps(reached.ravel(), reached.shape[1], queue)
+    in_range = members & (reached[1:-1, 1:-1] <= _LONGEST_WAY / _SPACING)
+    scores = np.where(in_range, distances * np.where(roomy, 1, 0.5), -1)
+    second = _point(points.reshape(-1, 2)[scores.argmax()])
+    return (second, first) if target else (first, second)
+
+
+def choose_wall_start(arena: Map, radius: float) -> Pose:
+    """A Khepera's pose beside a wall, in the largest region if one is found there."""
+    scene = arena.scene(radius, _ELBOW_ROOM * radius)
+    worlds = build_worlds(scene, 0)
+    places, poses = open_places(scene, worlds, HOME), []
+    for key in np.arange(_WALL_STARTS_TRIED, dtype=np.uint64):
+        poses.append(khepera.random_start(scene, worlds, HOME, True, key))
+        if math.isnan(poses[-1][0]):
+            raise ValueError("the map has no start, and no room for one beside a wall")
+        if np.square(places - poses[-1][:2]).sum(axis=1).min() < radius**2:
+            return poses[-1]
+    return poses[0]
+
+
+def _region(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> _Region:
     from scipy import ndimage
 
-    spacing = max(scene.radius / 2, math.sqrt(scene.width * scene.height / _MAX_POINTS))
-    xs, ys = (np.arange(spacing / 2, extent, spacing) for extent in (scene.width, scene.height))
-    lattice = np.stack(np.meshgrid(xs, ys), axis=-1)
+    lattice = _lattice(scene, worlds, world, near)
     points = lattice.reshape(-1, 2)
-    gaps = np.empty(len(points))
-    measure_gaps(scene, worlds, world, points, gaps)
+    gaps = np.empty(lattice.shape[:2])
+    measure_gaps(scene, worlds, world, points, gaps.ravel())
     # With this gap at two neighbours, the robot fits all along the line between them.
-    needed = min(math.hypot(scene.radius, spacing / 2), scene.reach - 1e-2) - scene.radius
-    labels = ndimage.label((gaps >= needed).reshape(lattice.shape[:2]))[0].ravel()
-    regions, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
-    order = np.argsort(-sizes, kind="stable")
-    if near is not None and labels.any():
-        closest = np.argmin(np.where(labels > 0, np.square(points - near).sum(axis=1), np.inf))
-        order = np.flatnonzero(regions == labels[closest])
-    for i in order:
-        if regions[i] and robot_fits(
-            scene, worlds, world, *points[firsts[i]]
-        ):  # not inside a solid
-            return np.asarray(points[labels == regions[i]])
-    raise ValueError(f"the map has no room for a robot {2 * scene.radius:g} across")
+    labels, count = ndimage.label(gaps >= scene.radius * (math.hypot(1, _SPACING / 2) - 1))
+    free = np.flatnonzero(labels)
+    owners = labels.ravel()[free]
+    samples = np.zeros(count + 1, np.int64)
+    samples[owners] = free
+    if near is not None and count:
+        order = [owners[np.square(points[free] - near).sum(axis=1).argmin()]]
+    else:
+        order = np.argsort(-np.bincount(owners), kind="stable")[:count].tolist()
+    for label in order:
+        if robot_fits(scene, worlds, world, *points[samples[label]]):  # not inside a solid
+            return _Region(lattice, gaps, labels == label)
+    raise ValueError(f"the map has no room for a robot {2 * scene.radius:g} across to move in")
 
 
-def farthest(places: Array, point: Array) -> Array:
-    return np.asarray(places[np.argmax(np.square(places - point).sum(axis=1))])
+def _lattice(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> Array:
+    size, spacing = np.array([scene.width, scene.height]), _SPACING * scene.radius
+    window = np.minimum(size, _WINDOW * scene.radius)
+    if near is None and (window < size).any():
+        near = np.nan_to_num(khepera.random_start(scene, worlds, world, False, np.uint64(0))[:2])
+    low = np.zeros(2) if near is None else np.clip(near - window / 2, 0, size - window)
+    first, last = np.floor(low / spacing), np.ceil((low + window) / spacing)
+    xs, ys = ((np.arange(a, b) + 0.5) * spacing for a, b in zip(first, last, strict=True))
+    return np.stack(np.meshgrid(xs, ys), axis=-1)
+
+
+def _point(values: Array) -> Point:
+    return float(values[0]), float(values[1])
+
+
+@kernel
+def _count_steps(steps: Array, columns: int, queue: Array) -> None:
+    """Breadth first from `queue[0]`, through the cells of a flattened grid that hold -1."""
+    steps[queue[0]] = 0
+    done, queued = 0, 1
+    while done < queued:
+        cell = queue[done]
+        done += 1
+        for middle in cell - columns, cell, cell + columns:
+            for neighbour in range(middle - 1, middle + 2):
+                if steps[neighbour] == -1:
+                    steps[neighbour] = steps[cell] + 1
+                    queue[queued] = neighbour
+                    queued += 1

@@ -44,7 +44,7 @@ def bounding_box(cells: Array) -> tuple[int, int, int, int]:
     """(left, bottom, right, top) of the true cells, or of the whole grid if there are none."""
     (left, right), (bottom, top) = (
         (int(used.argmax()), len(used) - int(used[::-1].argmax()))
-        for used in (cells.any(axis=0), cells.any(axis=1))
+        for used in map(np.asarray, (cells.any(axis=0), cells.any(axis=1)))
     )
     return left, bottom, right, top
 

@@ -47,7 +47,7 @@ class Polygon:
 
     @classmethod
     def unchecked(cls, rings: Sequence[Array]) -> Self:
-        """From an outline and its holes that are known to be sound, with the solid on their left."""
+        """From an outline and holes that are known to be sound, with the solid on their left."""
         polygon = cls.__new__(cls)
         polygon._keep(rings)
         return polygon
@@ -184,7 +184,7 @@ def _ring(name: str, points: Any, anticlockwise: bool) -> Array:
             f"{name} must enclose an area, with three or more corners, and not cross itself: "
             f"{reprlib.repr(np.asarray(points).tolist())}"
         )
-    return ring if (area > 0) == anticlockwise else ring[::-1].copy()
+    return np.array(ring if (area > 0) == anticlockwise else ring[::-1])
 
 
 def _is_convex(ring: Array) -> bool:

@@ -1,24 +1,19 @@
-"""Puts frames together, redrawing only what has changed."""
+"""Puts frames together: the whole map, a close-up where the robot is tiny, and a caption."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map, picture
-from gym_robust_nav.maps.canvas import Canvas, Colour
-from gym_robust_nav.rendering.rays import sensor_rays
-from gym_robust_nav.rendering.robots import (
-    COLOURS,
-    active_faults,
-    describe_fault,
-    draw_robot,
-    trail,
-)
+from gym_robust_nav.maps.canvas import Colour, View
+from gym_robust_nav.rendering.camera import Camera
+from gym_robust_nav.rendering.robots import active_faults, describe_fault
 from gym_robust_nav.sim.state import State
 
-_WORLDS_KEPT = 4  # each takes up to 19 MB
-_MARKS = 14  # pixels that a robot's marks may take beyond its reach
 _ALARM = (255, 138, 128)
+# In pixels.
+_TINY, _MAGNIFIED = 2.5, 8.0  # a robot's radius
+_CLOSE_UP = 176
 
 
 class Painter:
@@ -26,43 +21,37 @@ class Painter:
 
     def __init__(self, arena: Map) -> None:
         self.arena = arena
-        self._walls = picture.draw_walls(arena.size, arena.walls, picture.view_of(arena))
-        self._worlds: dict[bytes, tuple[Canvas, Image.Image]] = {}
+        self._overview = Camera(arena, picture.view_of(arena))
+        self._nearby: Camera | None = None
 
     def frame(self, state: State, lane: int, original: Array) -> Array:
         """RGB pixels [y, x, 3]. `original` has the obstacles' offsets before any was disturbed."""
         count = len(state.robots) // len(state.lanes)
         indices = range(lane * count, (lane + 1) * count)
-        robots = state.robots[indices.start : indices.stop]
-        world, backdrop = self._world(state.worlds.offsets[state.lanes["world"][lane]], original)
-        image = backdrop.copy()
-
-        trails = [trail(state, index) for index in indices]
-        targets = np.stack([robots["target_x"], robots["target_y"]], axis=1)
-        aimed = np.flatnonzero(~np.isnan(targets[:, 0]))
-        margin = state.scene.reach / world.view.pixel + _MARKS
-        canvas, corner = world.around(np.concatenate([*trails, targets[aimed]]), margin)
-        colours = [COLOURS[i % len(COLOURS)] for i in range(count)]
-        for points, colour in zip(trails, colours, strict=True):
-            canvas.line(points, tuple((part + 255) // 2 for part in colour), 2)
-        for i in aimed:
-            picture.draw_target(canvas, targets[i], colours[i] if count > 1 else picture.TARGET)
-        rays = sensor_rays(state, robots)
-        for i, index in enumerate(indices):
-            if count == 1 or not robots["arrived"][i]:  # in a crowd, it has left
-                draw_robot(canvas, state, index, [part[i] for part in rays], colours[i])
-        image.paste(canvas.image(), corner)
+        offsets = state.worlds.offsets[state.lanes["world"][lane]]
+        view = self._overview.view
+        image = self._overview.shoot(state, indices, offsets, original)
+        if state.scene.radius < _TINY * view.pixel and view.height > _CLOSE_UP + 16:
+            place = np.array([state.robots[axis][indices.start] for axis in "xy"])
+            inset = self._close_up(state, indices, offsets, original, place)
+            in_the_way = (view.to_pixels(place) < _CLOSE_UP + 32).all()
+            image.paste(inset, (view.width - inset.width - 8 if in_the_way else 8, 8))
         return np.array(picture.with_caption(image, *_caption(state, indices)))
 
-    def _world(self, offsets: Array, original: Array) -> tuple[Canvas, Image.Image]:
-        key = offsets.tobytes() + original.tobytes()
-        if key not in self._worlds:
-            if len(self._worlds) == _WORLDS_KEPT:
-                self._worlds.popitem()  # the newest: lanes come round in turn, so the rest stay useful
-            canvas = self._walls.copy()
-            picture.draw_obstacles(canvas, self.arena.obstacles, offsets, original)
-            self._worlds[key] = canvas, canvas.image()
-        return self._worlds[key]
+    def _close_up(
+        self, state: State, indices: range, offsets: Array, original: Array, place: Array
+    ) -> Image.Image:
+        """Cut from a view twice its size, which serves for as long as the robot stays in a tile."""
+        pixel = state.scene.radius / _MAGNIFIED
+        tile = _CLOSE_UP * pixel
+        x, y = (np.round(place / tile) * tile).tolist()
+        view = View(x - tile, y + tile, pixel, 2 * _CLOSE_UP, 2 * _CLOSE_UP)
+        if self._nearby is None or self._nearby.view != view:
+            self._nearby = Camera(self.arena, view)
+        left, top = (view.to_pixels(place) - _CLOSE_UP / 2).round().tolist()
+        image = self._nearby.shoot(state, indices, offsets, original)
+        inset = image.crop((left, top, left + _CLOSE_UP, top + _CLOSE_UP))
+        return ImageOps.expand(inset, 2, picture.ROBOT)
 
 
 def _caption(state: State, indices: range) -> list[tuple[str, Colour]]:

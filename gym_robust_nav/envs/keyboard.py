@@ -1,0 +1,89 @@
+"""Lets a person drive an env that renders into a window."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from gym_robust_nav.envs.viewer import load_pygame
+from gym_robust_nav.sim import navigation
+
+KEYS = "Arrow keys or W, A, S, D drive, and Space waits. R starts a new episode, and Esc quits."
+
+_CONTROLS = {"w": "up", "a": "left", "s": "down", "d": "right"}
+_FRAMES_A_TURN = 7  # a turn in each frame would spin the robot three times a second
+_LAST_LOOK = 40  # frames for which the end of an episode stays on the screen
+
+
+class Episode(NamedTuple):
+    ending: str
+    steps: int
+    reward: float
+
+
+def open_window(env: gym.Env[Any, Any], seed: int) -> None:
+    """Begin the first episode, or raise if nobody could see it."""
+    env.reset()
+    if load_pygame().display.get_driver() in ("offscreen", "dummy"):
+        raise ValueError("there is no display to open a window on")
+    env.step(env.action_space.sample())  # the first may compile, and keys would pile up meanwhile
+    env.reset(seed=seed)
+
+
+def drive(env: gym.Env[Any, Any]) -> Iterator[Episode]:
+    """Yields each episode as it ends, until the driver quits. Time passes while a key is down."""
+    choose = _navigate if isinstance(env.action_space, gym.spaces.Discrete) else _wheel_speeds
+    down: dict[str, int] = {}
+    steps, total = 0, 0.0
+    while True:
+        keys, ending = _read_keys(down), None
+        if "escape" in keys or "r" in keys:
+            ending = "stopped"
+        elif (action := choose(keys)) is None:
+            env.render()
+        else:
+            _, reward, terminated, truncated, _ = env.step(action)
+            steps, total = steps + 1, total + float(reward)
+            ending = "arrived" if terminated else "out of time" if truncated else None
+        if ending:
+            yield Episode(ending, steps, total)
+            if "escape" in keys:
+                return
+            for _ in range(0 if "r" in keys else _LAST_LOOK):
+                env.render()
+            env.reset()
+            steps, total = 0, 0.0
+
+
+def _read_keys(down: dict[str, int]) -> dict[str, int]:
+    """The keys that are down or were tapped in this frame, and for how many frames before."""
+    pygame, tapped = load_pygame(), {}
+    for name in down:
+        down[name] += 1
+    for event in pygame.event.get():
+        if event.type == pygame.QUIT:
+            tapped["escape"] = 0
+        elif event.type in (pygame.KEYDOWN, pygame.KEYUP):
+            name = pygame.key.name(event.key)
+            name = _CONTROLS.get(name, name)
+            if event.type == pygame.KEYUP:
+                down.pop(name, None)
+            else:
+                tapped[name] = down[name] = 0
+    down.pop("r", None)  # once for each press
+    return down | tapped
+
+
+def _navigate(keys: dict[str, int]) -> int | None:
+    for name, turn in ("left", navigation.LEFT), ("right", navigation.RIGHT):
+        if name in keys and keys[name] % _FRAMES_A_TURN == 0:
+            return turn
+    return navigation.MOVE if "up" in keys else navigation.WAIT if "space" in keys else None
+
+
+def _wheel_speeds(keys: dict[str, int]) -> Any:
+    if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):
+        return None
+    ahead, left = ("up" in keys) - ("down" in keys), ("left" in keys) - ("right" in keys)
+    return np.clip([ahead - 0.35 * left, ahead + 0.35 * left], -1, 1)

@@ -1,0 +1,71 @@
+"""Chooses the scale at which a robot fits the corridors of a grid."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gym_robust_nav.jit import Array
+from gym_robust_nav.maps.raster import bounding_box
+
+CORRIDOR = 5.0  # in robot radii: room for a Khepera to follow either wall without touching
+_REACHED = 0.9  # of the floor. The rest is nooks, and the ragged edges of a scan.
+_CORRIDORS_ACROSS = 12  # at least, or an empty room would be taken for a corridor
+
+
+def fitting_scale(blocked: Array, radius: float) -> float:
+    """Units a cell, rounded up to two digits."""
+    exact = CORRIDOR * radius / corridor_width(blocked)
+    digits = 1 - math.floor(math.log10(exact))
+    return round(math.ceil(exact * 10.0**digits - 1e-9) / 10.0**digits, digits)
+
+
+def corridor_width(blocked: Array) -> int:
+    """In cells: the side of the largest square that can slide over most of the floor."""
+    floor = _largest_region(~blocked)
+    left, bottom, right, top = bounding_box(floor)
+    floor = floor[bottom:top, left:right]
+    area = np.count_nonzero(floor)
+    for side in _sides_from(min(max(floor.shape) // _CORRIDORS_ACROSS, *floor.shape)):
+        # Large squares slide on a coarser grid, which is quicker and errs towards more room.
+        block = max(side // 4, 1)
+        coarse, span = _all_in_blocks(floor, block), side // block
+        swept = _spread(_largest_region(_shrunk(coarse, span)), span)
+        if np.count_nonzero(swept) * block**2 >= _REACHED * area:
+            return span * block
+    return 1
+
+
+def _sides_from(side: int) -> Iterator[int]:
+    while side > 1:
+        yield side
+        side = side * 4 // 5
+
+
+def _all_in_blocks(cells: Array, block: int) -> Array:
+    for _ in "yx":
+        whole = len(cells) // block
+        cells = np.transpose(cells[: whole * block].reshape(whole, block, -1).all(axis=1))
+    return cells
+
+
+def _shrunk(cells: Array, span: int) -> Array:
+    """True at the lower left of each square that holds only true cells."""
+    for _ in range(span - 1):
+        cells = cells[1:] & cells[:-1]
+        cells = cells[:, 1:] & cells[:, :-1]
+    return cells
+
+
+def _spread(corners: Array, span: int) -> Array:
+    """The cells under the squares that have these corners."""
+    return ~_shrunk(~np.pad(corners, span - 1), span)
+
+
+def _largest_region(cells: Array) -> Array:
+    from scipy import ndimage
+
+    labels, count = ndimage.label(cells)
+    if count < 2:
+        return cells
+    return np.asarray(labels == np.bincount(labels[cells]).argmax())

@@ -1,0 +1,54 @@
+"""Draws one view of a lane, redrawing only what has changed."""
+
+import numpy as np
+from PIL import Image
+
+from gym_robust_nav.jit import Array
+from gym_robust_nav.maps import Map, picture
+from gym_robust_nav.maps.canvas import Canvas, View
+from gym_robust_nav.rendering.rays import sensor_rays
+from gym_robust_nav.rendering.robots import COLOURS, draw_robot, trail
+from gym_robust_nav.sim.state import State
+
+_WORLDS_KEPT = 4  # each takes up to 19 MB
+_MARKS = 14  # pixels that a robot's marks may take beyond its reach
+
+
+class Camera:
+    def __init__(self, arena: Map, view: View) -> None:
+        self.arena, self.view = arena, view
+        self._walls = picture.draw_walls(arena.size, arena.walls, view)
+        self._worlds: dict[bytes, tuple[Canvas, Image.Image]] = {}
+
+    def shoot(self, state: State, indices: range, offsets: Array, original: Array) -> Image.Image:
+        """The robots of one lane, among obstacles at these offsets."""
+        robots, alone = state.robots[indices.start : indices.stop], len(indices) == 1
+        world, backdrop = self._world(offsets, original)
+        trails = [trail(state, index) for index in indices]
+        targets = np.stack([robots["target_x"], robots["target_y"]], axis=1)
+        aimed = np.flatnonzero(~np.isnan(targets[:, 0])).tolist()
+        margin = state.scene.reach / self.view.pixel + _MARKS
+        canvas, corner = world.around(np.concatenate([*trails, targets[aimed]]), margin)
+
+        colours = [COLOURS[i % len(COLOURS)] for i in range(len(indices))]
+        for points, colour in zip(trails, colours, strict=True):
+            canvas.line(points, tuple((part + 255) // 2 for part in colour), 2)
+        for i in aimed:
+            picture.draw_target(canvas, targets[i], picture.TARGET if alone else colours[i])
+        rays = sensor_rays(state, robots)
+        for i, index in enumerate(indices):
+            if alone or not robots["arrived"][i]:  # in a crowd, it has left
+                draw_robot(canvas, state, index, [part[i] for part in rays], colours[i])
+        image = backdrop.copy()
+        image.paste(canvas.image(), corner)
+        return image
+
+    def _world(self, offsets: Array, original: Array) -> tuple[Canvas, Image.Image]:
+        key = offsets.tobytes() + original.tobytes()
+        if key not in self._worlds:
+            if len(self._worlds) == _WORLDS_KEPT:
+                self._worlds.popitem()  # the newest, since lanes come round in turn
+            canvas = self._walls.copy()
+            picture.draw_obstacles(canvas, self.arena.obstacles, offsets, original)
+            self._worlds[key] = canvas, canvas.image()
+        return self._worlds[key]
