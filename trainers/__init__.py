@@ -1,1 +1,25 @@
-"""Trainers for the two papers' controllers, and the command line."""
+"""Trainers for both papers' controllers, their experiments, and the command line."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trainers.champion import load_champion
+    from trainers.policies import load_policy
+    from trainers.training import resume, train
+
+__all__ = ["load_champion", "load_policy", "resume", "train"]
+
+_MODULES = {
+    "load_champion": "champion",
+    "load_policy": "policies",
+    "resume": "training",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports late, so that `robust-nav --help` does not wait for numba."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'trainers' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"trainers.{_MODULES[name]}"), name)

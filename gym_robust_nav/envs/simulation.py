@@ -100,6 +100,10 @@ class Simulation:
     def restart(self, observations: Array, lanes: Array) -> None:
         """Like `reset` with no seeds and no options, in less time."""
         self.state.lanes["episode"][lanes] += 1
+        self.start_episodes(observations, lanes)
+
+    def start_episodes(self, observations: Array, lanes: Array) -> None:
+        """Begin the episodes that the lanes' seeds and counts stand at."""
         self.draw_worlds(lanes, self.stage.course)
         self._start(lanes, self.stage.course, observations)
 

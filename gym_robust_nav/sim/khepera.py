@@ -56,6 +56,10 @@ def action_at(rules: Rules, actions: Array, robot: int) -> Action:
     return actions[robot, 0], actions[robot, 1]
 
 
+def action_from(rules: Rules, numbers: Array) -> Action:
+    return numbers[0], numbers[1]
+
+
 def draw_start(rules: Rules, state: State, robot: Record, key: rng.Key) -> Pose:
     return random_start(state.scene, state.worlds, np.int64(robot.world), rules.start_by_wall, key)
 

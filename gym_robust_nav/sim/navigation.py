@@ -46,6 +46,10 @@ def action_at(rules: Rules, actions: Array, robot: int) -> int:
     return int(actions[robot])
 
 
+def action_from(rules: Rules, numbers: Array) -> int:
+    return int(numbers[0])
+
+
 def draw_start(rules: Rules, state: State, robot: Record, key: rng.Key) -> Pose:
     return NOWHERE  # a start is always given, with a target that it can reach
 

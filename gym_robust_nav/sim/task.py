@@ -22,6 +22,12 @@ def action_at(rules: Any, actions: Array, robot: int) -> Any:
 
 
 @_per_task
+def action_from(rules: Any, numbers: Array) -> Any:
+    """An action, from a float32 for each of its parts."""
+    raise NotImplementedError
+
+
+@_per_task
 def is_valid(rules: Any, action: Any) -> bool:
     raise NotImplementedError
 

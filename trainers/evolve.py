@@ -1,0 +1,79 @@
+"""The one generation loop: breed, score, record, checkpoint."""
+
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from gym_robust_nav.board import Board
+from gym_robust_nav.jit import Array
+from trainers.algorithms import Trainer
+from trainers.champion import Champion
+from trainers.runs.checkpoint import Checkpoint
+from trainers.runs.config import RunConfig
+from trainers.runs.folder import RunFolder
+from trainers.runs.portrait import portrait
+
+# Called after each generation with how many are done, how many there will be, and its metrics.
+Progress = Callable[[int, int, Mapping[str, float]], None]
+
+_SECONDS_BETWEEN_CHECKPOINTS = 2.0
+_REPORTS = 10  # of the champion, in a run
+_SECONDS_BETWEEN_PICTURES = 20.0
+
+
+def evolve(
+    trainer: Trainer, config: RunConfig, folder: RunFolder, latest: Checkpoint, progress: Progress
+) -> None:
+    """Go on from a checkpoint to the last generation. Any error leaves a run that can resume."""
+    settings = config.trainer_settings()
+    total = settings.generations
+    folder.rewind(latest)
+    with Board(folder.path, latest.generations) as board:
+        if not latest.generations:
+            board.settings(
+                {
+                    "algorithm": config.algorithm,
+                    "preset": config.preset,
+                    **config.settings,
+                    **config.env_settings,
+                }
+            )
+        saved_at = pictured_at = time.monotonic()
+        for generation in range(latest.generations, total):
+            began, simulated = time.perf_counter(), trainer.training.simulated
+            generator = np.random.default_rng([settings.seed, generation])
+            if generation == 0:
+                population = trainer.first_population(generator)
+            else:
+                population = trainer.breed(latest.ranked, generator)
+            ranked, metrics = trainer.rank(population, generation)
+            speed = (trainer.training.simulated - simulated) / (time.perf_counter() - began)
+
+            latest, done = Checkpoint(generation + 1, ranked), generation + 1 == total
+            folder.record(generation, metrics)
+            board.scalars({**metrics, "speed/steps_per_second": speed}, generation)
+            if done or generation % -(-total // _REPORTS) == 0:
+                champion = _crown(trainer, config, ranked, generation, board)
+                champion.save(folder.champion)
+                if done or time.monotonic() - pictured_at > _SECONDS_BETWEEN_PICTURES:
+                    if (picture := portrait(champion)) is not None:
+                        board.image("champion/path", picture, generation)
+                    pictured_at = time.monotonic()
+            if done or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                board.flush()
+                folder.save(latest)
+                saved_at = time.monotonic()
+            progress(generation + 1, total, metrics)
+
+
+def _crown(
+    trainer: Trainer, config: RunConfig, ranked: Array, generation: int, board: Board
+) -> Champion:
+    controller = trainer.champion(ranked)
+    held_out = trainer.held_out(controller)
+    board.scalars({f"held_out/{name}": score for name, score in held_out.items()}, generation)
+    board.text("champion/text", controller.text(), generation)
+    return Champion(
+        config.algorithm, config.env_id, config.env_settings, generation + 1, held_out, controller
+    )

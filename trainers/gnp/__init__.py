@@ -1,0 +1,1 @@
+"""Genetic Network Programming with SARSA, after Park, Mabu and Hirasawa."""

@@ -1,0 +1,64 @@
+"""The thresholds and the actions that genes are drawn from, in any env."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from gym_robust_nav.jit import Array
+from trainers.gnp.genome import Ports
+from trainers.testbed import Testbed
+
+_THRESHOLDS = 1_024  # on the Khepera, the readings 0 to 1023
+_LEVELS = 21  # and the speeds -10 to 10
+_SAMPLED_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    thresholds: Array  # float32 [sensor, choice]
+    levels: Array  # float32 [action, choice]
+    ports: Ports
+
+
+def alphabet_of(testbed: Testbed) -> Alphabet:
+    thresholds, actions = _thresholds(testbed), testbed.action_space
+    if isinstance(actions, gym.spaces.Discrete):
+        levels = actions.start + np.arange(actions.n)[None]
+        idle = levels[:, 0]
+    elif isinstance(actions, gym.spaces.Box) and len(actions.shape) == 1 and actions.is_bounded():
+        levels = np.linspace(actions.low.astype(float), actions.high.astype(float), _LEVELS, axis=1)
+        idle = np.clip(0, actions.low, actions.high)
+    else:
+        raise ValueError(f"GNP needs Discrete actions, or a flat and bounded Box, not {actions}")
+    discrete = isinstance(actions, gym.spaces.Discrete)
+    ports = Ports(len(thresholds), tuple(map(float, idle)), discrete)
+    return Alphabet(thresholds.astype(np.float32), levels.astype(np.float32), ports)
+
+
+def _thresholds(testbed: Testbed) -> Array:
+    """Evenly spread over a sensor's range or, if it has none, over what random play makes it read."""
+    space: Any = testbed.observation_space
+    bounded = np.maximum(np.abs(space.low), np.abs(space.high)) < 1e6
+    low, high = (np.where(bounded, bound.astype(float), 0) for bound in (space.low, space.high))
+    thresholds = np.linspace(low, high, _THRESHOLDS, axis=1)
+    if not bounded.all():
+        assert testbed.envs is not None  # the project's own sensors are all bounded
+        quantiles = np.nanquantile(
+            _random_play(testbed.envs), np.linspace(0, 1, _THRESHOLDS), axis=0
+        )
+        thresholds[~bounded] = quantiles.T[~bounded]
+    return np.asarray(thresholds)
+
+
+def _random_play(envs: gym.vector.VectorEnv[Any, Any, Any]) -> Array:
+    envs.action_space.seed(0)
+    seen = [envs.reset(seed=0)[0].copy()]
+    for _ in range(_SAMPLED_STEPS):
+        observations, _, terminated, truncated, _ = envs.step(envs.action_space.sample())
+        seen.append(observations.copy())
+        ended = terminated | truncated
+        if envs.metadata.get("autoreset_mode") is gym.vector.AutoresetMode.DISABLED and ended.any():
+            envs.reset(options={"reset_mask": ended})
+    return np.concatenate(seen)

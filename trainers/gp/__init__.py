@@ -1,0 +1,1 @@
+"""Genetic programming in perturbed worlds, after Chongstitvatana."""

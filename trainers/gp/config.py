@@ -1,0 +1,51 @@
+"""GP's settings, whose defaults are the paper's, and its presets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gym_robust_nav.settings import setting
+from trainers.settings import TrainerSettings
+
+MAX_DEPTH = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class GPSettings(TrainerSettings):
+    parents: int = setting(
+        30,
+        "How many of the best survive. Each ordered pair has a child, so the population is "
+        "parents x (parents + mutants).",
+        2,
+        300,
+    )
+    mutants: int = setting(2, "Mutants of each parent.", 0, 100)
+    depth: int = setting(5, "The most levels in a tree, counting the root.", 2, MAX_DEPTH)
+    worlds: int = setting(20, "How many worlds a program is scored in.", 1, 2_000)
+    fresh_worlds: bool = setting(
+        False,
+        "Draw new variants for each generation, in place of keeping the original world and its "
+        "first variants for the whole run.",
+    )
+    racing: bool = setting(
+        False, "Merge programs that behave alike, and drop the weakest after a few worlds."
+    )
+    validation_episodes: int = setting(
+        0, "Fresh worlds on which the parents are scored again to pick the champion.", 0, 10_000
+    )
+
+    @property
+    def population(self) -> int:
+        return self.parents * (self.parents + self.mutants)
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "robust": {
+        "observation": "paper",
+        "disturbance": 1.0,
+        "worlds": 64,
+        "fresh_worlds": True,
+        "racing": True,
+        "validation_episodes": 500,
+    },
+    "paper": {"observation": "paper"},
+}

@@ -1,0 +1,93 @@
+"""What defines a run: everything that its result depends on."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import gymnasium as gym
+import msgspec
+
+from gym_robust_nav.envs.config import CONFIGS, WorldConfig
+from gym_robust_nav.envs.stage import read_map
+from gym_robust_nav.maps.arenas import ARENAS
+from gym_robust_nav.settings import plain, unknown_name
+from trainers.algorithms import trainer_named
+from trainers.runs.files import read_json, reading, write_json
+from trainers.settings import TrainerSettings
+
+VERSION = 1
+
+
+class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    algorithm: str
+    preset: str
+    settings: dict[str, Any]
+    env_id: str | None  # None for a user's env that has no id
+    env_settings: dict[str, Any]
+    own_env: bool = False  # trained on an env object, which a resumed run must be given again
+
+    @classmethod
+    def create(
+        cls, algorithm: str, preset: str | None, env: Any, options: Mapping[str, Any]
+    ) -> Self:
+        """From a preset and the options that override it: settings and env keywords, mixed."""
+        trainer = trainer_named(algorithm)
+        env = trainer.env_id if env is None else env
+        preset = preset or next(iter(trainer.presets))
+        settings, env_settings = split_options(algorithm, preset, env, options)
+        checked = trainer.settings_class.from_dict(settings).to_dict()
+        if not isinstance(env, str):
+            return cls(algorithm, preset, checked, None, {}, own_env=True)
+        if env in CONFIGS:
+            env_settings = portable(CONFIGS[env].from_dict(env_settings))
+        return cls(algorithm, preset, checked, env, plain(env_settings))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with reading(path):
+            config = read_json(path, "run", VERSION, cls)
+            config.trainer_settings()
+            return config
+
+    def save(self, path: Path) -> None:
+        write_json(path, "run", VERSION, msgspec.structs.asdict(self))
+
+    def trainer_settings(self) -> TrainerSettings:
+        settings: TrainerSettings = trainer_named(self.algorithm).settings_class.from_dict(
+            self.settings
+        )
+        return settings
+
+    def with_generations(self, generations: int) -> Self:
+        longer = dataclasses.replace(self.trainer_settings(), generations=generations)
+        return msgspec.structs.replace(self, settings=longer.to_dict())
+
+
+def split_options(
+    algorithm: str, preset: str, env: str | gym.Env[Any, Any], options: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A preset's values under the given ones, as (the trainer's settings, the env's keywords)."""
+    trainer = trainer_named(algorithm)
+    if preset not in trainer.presets:
+        raise ValueError(unknown_name("preset", preset, list(trainer.presets)))
+    names = [field.name for field in dataclasses.fields(trainer.settings_class)]
+    values = {
+        name: value
+        for name, value in trainer.presets[preset].items()
+        if name in names or env == trainer.env_id  # a preset's keywords are for its own env
+    } | dict(options)
+    if not isinstance(env, str) or env in CONFIGS:
+        keywords = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
+        known = names + [field.name for field in keywords]
+        for name in values.keys() - set(known):
+            raise ValueError(unknown_name("setting", name, known))
+    settings = {name: values.pop(name) for name in names if name in values}
+    return settings, values
+
+
+def portable(config: WorldConfig) -> dict[str, Any]:
+    """An env's keywords as JSON data that needs no other file."""
+    if not (isinstance(config.map, str) and config.map in ("field", *ARENAS)):
+        config = dataclasses.replace(config, map=read_map(config), scale=None)
+    return config.to_dict()

@@ -1,0 +1,67 @@
+"""Writes files whole or not at all, and reads the versioned JSON ones."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+MAX_BYTES = 256 << 20
+Stored = TypeVar("Stored")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A crash or a full disk leaves the old file as it was."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+    text = json.dumps({"format": f"gym-robust-nav {kind}", "version": version, **content}, indent=1)
+    write_whole(path, text.encode() + b"\n")
+
+
+def read_json(path: Path, kind: str, version: int, layout: type[Stored]) -> Stored:
+    """Call this within `reading`."""
+    data = json.loads(path.read_bytes())
+    if not isinstance(data, dict) or data.pop("format", None) != f"gym-robust-nav {kind}":
+        raise ValueError(f"it is not a {kind} file")
+    check_version(data.pop("version", None), version)
+    return msgspec.convert(data, layout)
+
+
+def check_version(found: Any, known: int) -> None:
+    if found != known:
+        raise ValueError(
+            f"its format is version {found!r}, and this release reads version {known}: "
+            "upgrade gym-robust-nav"
+        )
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Names the file in whatever goes wrong."""
+    try:
+        if not path.is_file():
+            raise ValueError("there is no such file")
+        if not (size := path.stat().st_size):
+            raise ValueError("it is empty")
+        if size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB")
+        yield
+    except json.JSONDecodeError as error:
+        raise ValueError(f"cannot read {path}: it is cut off or is not JSON ({error})") from None
+    except RecursionError:
+        raise ValueError(f"cannot read {path}: it is nested too deeply") from None
+    except ValueError as error:
+        raise ValueError(f"cannot read {path}: {error}") from None

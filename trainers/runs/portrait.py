@@ -1,0 +1,24 @@
+"""A picture of a champion's path, for TensorBoard."""
+
+import gymnasium as gym
+import numpy as np
+
+from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.jit import Array
+from gym_robust_nav.seeds import Purpose, derive_seeds
+from trainers.champion import Champion
+
+
+def portrait(champion: Champion) -> Array | None:
+    """The last frame of one held-out episode. Only the project's own envs draw a path."""
+    if champion.env_id not in CONFIGS:
+        return None
+    env = gym.make(champion.env_id, render_mode="rgb_array", **champion.env_settings)
+    seeds, policy = derive_seeds(Purpose.HELD_OUT, 1), champion.policy()
+    policy.reset(seeds)
+    observation, _ = env.reset(seed=int(seeds[0]))
+    reward, terminated, truncated = 0.0, False, False
+    while not (terminated or truncated):
+        action = policy.act(observation[None], np.array([reward]))[0]
+        observation, reward, terminated, truncated, _ = env.step(action)
+    return np.asarray(env.render())

@@ -1,0 +1,127 @@
+"""Starts and resumes runs."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gym_robust_nav.settings import whole_number
+from gym_robust_nav.threads import MAX_THREADS, available_cores
+from trainers.algorithms import Trainer, trainer_named
+from trainers.champion import Champion, load_champion
+from trainers.evolve import Progress, evolve
+from trainers.runs.checkpoint import Checkpoint
+from trainers.runs.config import RunConfig
+from trainers.runs.files import reading
+from trainers.runs.folder import RunFolder, unused_path
+from trainers.testbed import OwnEnv, Testbed
+
+
+class Run(NamedTuple):
+    """A finished run."""
+
+    folder: Path
+    champion: Champion
+    generations_run: int  # by this call: 0 if the run was already finished
+
+
+def train(
+    algorithm: str,
+    *,
+    preset: str | None = None,
+    env: str | OwnEnv | None = None,
+    out: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Run:
+    """Evolve a controller with "gp" or "gnp" into the folder `out`, by default a new one in runs/.
+
+    `options` are the algorithm's settings and the env's keywords, and override the preset. `env`
+    is an id, or a user's own env, vector env or function that makes an env.
+    """
+    config = RunConfig.create(algorithm, preset, env, options)
+    name = f"{algorithm}-{config.preset}-seed{config.settings['seed']}"
+    folder = RunFolder(unused_path(Path("runs", name)) if out is None else out)
+    return start(config, folder, env, threads, progress)
+
+
+def start(
+    config: RunConfig,
+    folder: RunFolder,
+    env: str | OwnEnv | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Nothing is written until the settings and the env have proved sound."""
+    folder.check_unused()
+    with _trainer_for(config, env, threads) as trainer, folder.locked():
+        folder.create(config)
+        return _finish(trainer, config, folder, folder.load_checkpoint(), progress)
+
+
+def resume(
+    folder: str | os.PathLike[str],
+    *,
+    generations: int | None = None,
+    env: OwnEnv | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Continue a run, to `generations` in all if given, with the result of an unbroken one.
+
+    A run on a user's own env needs that `env` again.
+    """
+    run = RunFolder(folder)
+    if not run.holds_run():
+        raise ValueError(f"{run.path} holds no run: it has no {run.config.name}")
+    with run.locked():
+        config, latest = RunConfig.load(run.config), run.load_checkpoint()
+        if generations is not None:
+            config = config.with_generations(generations)
+        if latest.generations >= config.trainer_settings().generations:
+            return Run(run.path, load_champion(run.champion), 0)
+        if config.own_env != (env is not None):
+            raise ValueError(
+                f"{run.path} was trained on a user's own env: call trainers.resume(folder, env=...)"
+                if config.own_env
+                else f"{run.path} was trained on {config.env_id}, and cannot go on in another env"
+            )
+        with _trainer_for(config, env, threads) as trainer:
+            if latest.generations:
+                with reading(run.checkpoint):
+                    trainer.check(latest.ranked)
+            config.save(run.config)
+            return _finish(trainer, config, run, latest, progress)
+
+
+@contextlib.contextmanager
+def _trainer_for(config: RunConfig, env: Any, threads: int | None) -> Iterator[Trainer]:
+    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
+    settings = config.trainer_settings()
+    testbed = Testbed(
+        env if config.own_env else config.env_id,
+        config.env_settings,
+        settings.max_episode_steps,
+        whole_number("threads", threads, 1, MAX_THREADS),
+    )
+    with contextlib.closing(testbed):
+        yield trainer_named(config.algorithm)(settings, testbed)
+
+
+def _finish(
+    trainer: Trainer,
+    config: RunConfig,
+    folder: RunFolder,
+    latest: Checkpoint,
+    progress: Progress | None,
+) -> Run:
+    try:
+        evolve(trainer, config, folder, latest, progress or (lambda *_: None))
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(f"To go on: robust-nav resume {shlex.quote(str(folder.path))}")
+        raise
+    champion = load_champion(folder.champion)
+    return Run(folder.path, champion, champion.generations - latest.generations)

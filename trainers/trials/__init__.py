@@ -1,0 +1,1 @@
+"""Scores many controllers on the same episodes, in compiled rollouts or on a user's own env."""

@@ -1,0 +1,62 @@
+"""What trials and the controllers that they score expect of each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from gym_robust_nav.faults import Fault
+from gym_robust_nav.jit import Array
+from gym_robust_nav.sim.state import State
+
+OUTCOME = np.dtype(
+    [
+        ("score", "f8"),  # the return, or for GP that less a constant: more is better
+        ("steps", "i8"),
+        ("simulated", "i8"),  # the steps that were really run, and not skipped as a cycle
+        ("success", "?"),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """How one episode differs from the env as it was given."""
+
+    undisturbed: bool = False
+    fault: Fault | None = None  # on top of the env's own
+
+
+class Contestants(Protocol):
+    """A batch of controllers. `who` is an array of indices into it."""
+
+    def roll_out(
+        self,
+        state: State,
+        observations: Array,
+        episode: int,
+        lane: int,
+        who: Array,
+        outcomes: Array,
+    ) -> None:
+        """Run each in `lane`, from a copy of the lane `episode`, with a compiled rollout."""
+
+    def policy(self, who: Array) -> Any:
+        """A `Policy` that runs one of them in each lane, and skips lanes where `active` is False."""
+
+    def finish(self, episode: int, who: Array, policy: Any) -> None:
+        """Take note of what that policy learned in an episode."""
+
+
+class Trials(Protocol):
+    """A fixed list of conditions, each played as one episode."""
+
+    simulated: int  # steps so far
+
+    def begin(self, seeds: Array) -> None:
+        """Draw the episodes, from one seed for each condition."""
+
+    def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
+        """`OUTCOME` [contestant, episode]."""
