@@ -3,7 +3,12 @@
 Importing this package registers the environments, and loads nothing heavy.
 """
 
+from typing import TYPE_CHECKING, Any
+
 import gymnasium
+
+if TYPE_CHECKING:
+    from gym_robust_nav.robustness import evaluate as evaluate
 
 NAVIGATION = "RobustNav-v0"
 KHEPERA = "KheperaWallFollow-v0"
@@ -18,3 +23,11 @@ for _id, _name, _limit in (NAVIGATION, "RobustNav", 10_000), (KHEPERA, "KheperaW
         order_enforce=False,
         disable_env_checker=True,
     )
+
+
+def __getattr__(name: str) -> Any:
+    if name == "evaluate":  # it brings numba with it
+        from gym_robust_nav.robustness import evaluate
+
+        return evaluate
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

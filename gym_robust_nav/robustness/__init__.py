@@ -1,0 +1,9 @@
+"""Measures how robust a policy is: the same unseen episodes, under many conditions."""
+
+from gym_robust_nav.robustness.conditions import Condition, Suite
+from gym_robust_nav.robustness.evaluation import evaluate
+from gym_robust_nav.robustness.intervals import Estimate
+from gym_robust_nav.robustness.policy import Policy
+from gym_robust_nav.robustness.report import Report
+
+__all__ = ["Condition", "Estimate", "Policy", "Report", "Suite", "evaluate"]

@@ -1,0 +1,73 @@
+"""A condition is one way to change the environment; a suite is a named list of them."""
+
+import os
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+from gym_robust_nav.robustness.policy import check_name
+from gym_robust_nav.settings import REQUIRED, Settings, plain, setting
+
+MAX_STEPS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Condition(Settings):
+    """Keywords of the environment to test under, and how to score the episodes there."""
+
+    name: str = setting(REQUIRED, "What the report calls it.")
+    env: Any = setting(None, "Keywords of the environment. They replace those given elsewhere.")
+    _: KW_ONLY
+    steps: int | None = setting(None, "The step limit. By default, the env's own.", 1, MAX_STEPS)
+    score_after: int = setting(0, "The score leaves out this many steps.", 0, MAX_STEPS)
+    curve: bool = setting(False, "Whether to keep the mean reward at each step.")
+    level: float | None = setting(None, "Its place on the x axis of the suite's figure.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name("a condition", self.name)
+        if not isinstance(self.env, Mapping | None):
+            raise ValueError(f"env must be a dict of the environment's keywords, not {self.env!r}")
+        self._keep("env", dict(self.env or {}))
+
+
+@dataclass(frozen=True)
+class Suite(Settings):
+    """Conditions that belong in one figure, and of which the report names the worst."""
+
+    name: str = setting(REQUIRED, "What the report calls it.")
+    conditions: Any = setting(REQUIRED, "A list of conditions.")
+    axis: str = setting("level", "What the conditions' levels measure.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name("a suite", self.name)
+        if not isinstance(self.conditions, list | tuple) or not self.conditions:
+            raise ValueError(f"conditions must list one or more, not {plain(self.conditions)!r}")
+        self._keep("conditions", tuple(_read(*each) for each in enumerate(self.conditions)))
+        [(name, count)] = Counter(each.name for each in self.conditions).most_common(1)
+        if count > 1:
+            raise ValueError(f"the suite {self.name!r} has {count} conditions named {name!r}")
+
+
+def read_suite(path: str | os.PathLike[str]) -> Suite:
+    """A TOML file with a `[[conditions]]` table for each condition."""
+    path = Path(path)
+    try:
+        return Suite.from_dict({"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _read(index: int, given: Any) -> Condition:
+    if isinstance(given, Condition):
+        return given
+    try:
+        if not isinstance(given, Mapping):
+            raise ValueError(f"expected a Condition or a dict of its fields, not {given!r}")
+        return Condition.from_dict(given)
+    except ValueError as error:
+        raise ValueError(f"conditions[{index}]: {error}") from None

@@ -1,0 +1,132 @@
+"""Runs one policy under one condition. Each episode has a lane, and runs to its own end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gym_robust_nav import NAVIGATION
+from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.jit import Array
+from gym_robust_nav.robustness.conditions import Condition, Suite
+from gym_robust_nav.robustness.coverage import WallCoverage
+from gym_robust_nav.robustness.intervals import half_width
+from gym_robust_nav.robustness.policy import Policy
+from gym_robust_nav.robustness.rewards import Ledger, fault_step
+from gym_robust_nav.robustness.shortest import ShortestPaths
+from gym_robust_nav.sim.stepping import Results
+
+_LANES_A_THREAD = 4_096  # most lanes soon rest, so a step is short beside waking a thread
+
+
+@dataclass(frozen=True)
+class Case:
+    """One policy under one condition, with everything that its episodes depend on."""
+
+    policy: str
+    suite: Suite
+    condition: Condition
+    config: WorldConfig
+    steps: int  # the limit
+
+    def __str__(self) -> str:
+        return f"policy {self.policy!r} under {self.condition.name!r} of {self.suite.name}"
+
+
+class Curve(NamedTuple):
+    """The mean reward at each step, over the episodes, with its 95% interval."""
+
+    mean: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class Trial(Case):
+    """A case and what came of it."""
+
+    outcomes: dict[str, Array]  # each has a value for each episode
+    curve: Curve | None
+
+
+def run_case(
+    case: Case,
+    policy: Policy,
+    seeds: Array,
+    batch_size: int,
+    threads: int,
+    finished: Callable[[int], object],
+) -> Trial:
+    """`finished` hears how many more episodes are done."""
+    moments = np.zeros((case.steps, 2)) if case.condition.curve else None
+    batches, runner = [], None
+    for first in range(0, len(seeds), batch_size):
+        some = seeds[first : first + batch_size]
+        if runner is None or runner.simulation.size != len(some):
+            runner = _Runner(case, policy, len(some), threads)
+        batches.append(runner.run(some, moments))
+        finished(len(some))
+    outcomes = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    curve = None if moments is None else _curve(moments, len(seeds))
+    return Trial(**vars(case), outcomes=outcomes, curve=curve)
+
+
+class _Runner:
+    def __init__(self, case: Case, policy: Policy, lanes: int, threads: int) -> None:
+        self.case, self.policy, self.threads = case, policy, threads
+        stepping = max(1, min(threads, lanes // _LANES_A_THREAD))
+        self.simulation = Simulation(case.config, lanes, step_limit=case.steps, threads=stepping)
+        self.paths = ShortestPaths(self.simulation) if case.config.env_id == NAVIGATION else None
+
+    def run(self, seeds: Array, moments: Array | None) -> dict[str, Array]:
+        case, simulation, lanes = self.case, self.simulation, len(seeds)
+        observations, rewards = simulation.new_observations(), np.zeros(lanes)
+        simulation.reset(observations, None, seeds)
+        shortest = self.paths.measure(self.threads) if self.paths else None
+        walls = None if self.paths else WallCoverage(simulation)
+        ledger = Ledger(lanes, case.condition.score_after, walls and fault_step(case.config))
+        self.policy.reset(seeds.copy())
+        for step in range(case.steps):
+            results, resting = self._step(self.policy.act(observations, rewards), step)
+            observations, rewards = results.observations, results.rewards
+            ledger.add(rewards)
+            if walls:
+                walls.watch(step)
+            if moments is not None:
+                moments[step] += rewards.sum(), rewards @ rewards
+            if resting == lanes:
+                break
+
+        robots = simulation.state.robots.copy()
+        outcomes = {"steps": robots["steps"], "return": ledger.returns}
+        outcomes |= {"score": ledger.scores(robots["steps"]), "bumps": robots["bumps"]}
+        outcomes["path_length"] = robots["travelled"]
+        if walls:
+            return {**outcomes, "wall_covered": walls.shares(), **ledger.recovery()}
+        assert shortest is not None
+        ratios = np.where(robots["arrived"], robots["travelled"] / shortest, np.nan)
+        success = robots["arrived"].astype(np.int64)
+        return {**outcomes, "success": success, "shortest_path": shortest, "path_ratio": ratios}
+
+    def _step(self, actions: Any, step: int) -> tuple[Results, int]:
+        simulation = self.simulation
+        try:
+            try:
+                return simulation.step(actions)
+            except ValueError:
+                # What a policy makes of an episode that is over must not spoil the others.
+                actions = np.array(actions)
+                if actions.shape == simulation.action_shape and actions.dtype.kind in "fiu":
+                    actions[simulation.state.robots["resting"]] = 0
+                return simulation.step(actions)
+        except ValueError as error:
+            raise ValueError(f"{self.case} gave bad actions at step {step + 1}: {error}") from None
+
+
+def _curve(moments: Array, n: int) -> Curve:
+    mean, mean_square = moments.T / n
+    variance = np.maximum(mean_square - mean**2, 0) * (n / (n - 1) if n > 1 else np.nan)
+    half = half_width(np.sqrt(variance), n)
+    return Curve(mean, mean - half, mean + half)

@@ -1,0 +1,135 @@
+"""`evaluate`: checks the whole plan, runs it, and reports."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+
+from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.robustness.conditions import Condition, Suite
+from gym_robust_nav.robustness.episodes import Case, run_case
+from gym_robust_nav.robustness.files import check_unused
+from gym_robust_nav.robustness.policy import as_policy, name_policies
+from gym_robust_nav.robustness.report import Report
+from gym_robust_nav.robustness.suites import find_suites
+from gym_robust_nav.seeds import Purpose, derive_seeds, seed_word
+from gym_robust_nav.settings import whole_number
+from gym_robust_nav.threads import MAX_THREADS, available_cores
+
+EPISODES = {NAVIGATION: 2_000, KHEPERA: 200}  # a condition, by default
+BATCH_SIZE = 2_048
+MAX_BATCH_SIZE = 65_536
+MAX_ROWS = 10_000_000
+
+
+def evaluate(
+    policy: Any,
+    env_id: str | None = None,
+    suite: Any = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    *,
+    batch_size: int = BATCH_SIZE,
+    threads: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    **env_settings: Any,
+) -> Report:
+    """Test policies in the same unseen episodes, under each condition of one or more suites.
+
+    Args:
+        policy: A `Policy`, a batched function of observations, or a model with `predict`.
+            Or a list of these, or a dict of them by name.
+        env_id: By default, the one that the policies name.
+        suite: A built-in suite's name, "all", a TOML file, a `Suite`, a `Condition`, or a list
+            of these. By default "disturbance" in navigation, and "dead-sensors" on the Khepera.
+        episodes: For each condition. By default 2,000 in navigation, and 200 on the Khepera.
+        seed: Picks the episodes.
+        batch_size: How many episodes a policy runs at once. It does not change the rows.
+        threads: By default, one for each core. It does not change the rows.
+        out: A new folder for the report's files.
+        progress: Whether to show a progress bar.
+        env_settings: Keywords of the environment. They replace a policy's own `env_settings`,
+            and a condition's replace both.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    named = name_policies(policy)
+    policies = {name: as_policy(given) for name, given in named.items()}
+    env_id = _choose_env(env_id, named)
+    episodes = EPISODES[env_id] if episodes is None else episodes
+    episodes = whole_number("episodes", episodes, 1, MAX_ROWS)
+    batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
+    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    seed_word(seed)
+    if out is not None:
+        check_unused(out)
+    cases = [
+        case for name in named for case in _plan(name, named[name], env_id, suite, env_settings)
+    ]
+    if (rows := len(cases) * episodes) > MAX_ROWS:
+        raise ValueError(f"the report would have {rows:,} episodes; the limit is {MAX_ROWS:,}")
+
+    seeds = derive_seeds(Purpose.TEST, episodes, int(seed))
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not progress) as bar:
+        task = bar.add_task(f"{rows:,} episodes", total=rows)
+        trials = [
+            run_case(
+                case, policies[case.policy], seeds, batch_size, threads, partial(bar.advance, task)
+            )
+            for case in cases
+        ]
+    report = Report(env_id, int(seed), seeds, trials)
+    if out is not None:
+        report.save(out)
+    return report
+
+
+def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
+    homes = {name: getattr(policy, "env_id", None) for name, policy in policies.items()}
+    chosen = given or next(filter(None, homes.values()), None)
+    known = " or ".join(CONFIGS)
+    if chosen is None:
+        raise ValueError(f"the policy does not name its environment: give env_id, {known}")
+    chosen = str(chosen).removeprefix("gym_robust_nav:")
+    if chosen not in CONFIGS:
+        raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
+    for name, home in homes.items():
+        if home not in (None, chosen):
+            raise ValueError(f"policy {name!r} is for {home}, and cannot be tested in {chosen}")
+    return chosen
+
+
+def _plan(name: str, policy: Any, env_id: str, suite: Any, given: Mapping[str, Any]) -> list[Case]:
+    settings = {**getattr(policy, "env_settings", {}), **given}
+    suites = find_suites(suite, CONFIGS[env_id].from_dict(settings))
+    for key in given:
+        if all(key in condition.env for each in suites for condition in each.conditions):
+            raise ValueError(f"{key} would have no effect, because every condition sets its own")
+    return [
+        _case(name, env_id, each, condition, settings)
+        for each in suites
+        for condition in each.conditions
+    ]
+
+
+def _case(
+    policy: str, env_id: str, suite: Suite, condition: Condition, settings: Mapping[str, Any]
+) -> Case:
+    steps = condition.steps or gym.spec(env_id).max_episode_steps
+    assert steps is not None
+    try:
+        if condition.score_after >= steps:
+            raise ValueError(f"score_after must be below the step limit, {steps:,}")
+        config = CONFIGS[env_id].from_dict({**settings, **condition.env})
+        Simulation(config)  # finds an impossible world now, and not after the other conditions
+    except ValueError as error:
+        raise ValueError(f"condition {condition.name!r} of {suite.name}: {error}") from None
+    return Case(policy, suite, condition, config, steps)

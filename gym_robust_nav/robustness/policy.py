@@ -1,0 +1,94 @@
+"""What the evaluator asks of a policy, and adapters for the other things that users hand it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from gym_robust_nav.jit import Array
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Acts in a batch of episodes at once.
+
+    It may also have `env_id` and `env_settings`, which say where it is tested by default.
+    """
+
+    def reset(self, seeds: Array) -> None:
+        """Begin `len(seeds)` episodes. All chance in an episode must come from its own seed."""
+
+    def act(self, observations: Array, rewards: Array) -> Array:
+        """An action for each episode. `rewards` are those of the step before, and zeros at first."""
+
+
+@dataclass
+class _Function:
+    function: Callable[[Array], Array]
+
+    def reset(self, seeds: Array) -> None:
+        pass
+
+    def act(self, observations: Array, rewards: Array) -> Array:
+        return self.function(observations)
+
+
+@dataclass
+class _Predictor:
+    """A model of Stable-Baselines3's kind, which may be recurrent."""
+
+    model: Any
+    memory: Any = None
+
+    def reset(self, seeds: Array) -> None:
+        self.memory = None
+
+    def act(self, observations: Array, rewards: Array) -> Array:
+        recalled = {} if self.memory is None else {"state": self.memory}
+        actions: Array
+        actions, self.memory = self.model.predict(observations, deterministic=True, **recalled)
+        return actions
+
+
+def as_policy(given: Any) -> Policy:
+    """A `Policy`, from one, from a model with `predict`, or from a batched function."""
+    if isinstance(given, type):
+        raise ValueError(f"{given.__name__} is a class: give an instance of it as the policy")
+    if isinstance(given, Policy):
+        return given
+    if hasattr(given, "predict"):
+        return _Predictor(given)
+    if callable(given):
+        return _Function(given)
+    hint = ": load it with trainers.load_policy" if isinstance(given, str) else ""
+    raise ValueError(
+        "a policy must have reset and act, or predict, or be a function of observations, "
+        f"and {given!r} is none of these{hint}"
+    )
+
+
+def name_policies(given: Any) -> dict[str, Any]:
+    """One policy, a list or a dict of them, by name. Repeated names are numbered."""
+    if isinstance(given, Mapping):
+        named = dict(given)
+    else:
+        listed = given if isinstance(given, list | tuple) else [given]
+        names = [_own_name(policy) for policy in listed]
+        counts = Counter(names)
+        names = [name if counts[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
+        named = dict(zip(names, listed, strict=True))
+    if not named:
+        raise ValueError("give at least one policy")
+    for name in named:
+        check_name("a policy", name)
+    return named
+
+
+def check_name(owner: str, name: object) -> None:
+    """Names go into tables and terminals, where control characters would act."""
+    if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= 200):
+        raise ValueError(f"the name of {owner} must be 1 to 200 printable characters, not {name!r}")
+
+
+def _own_name(policy: Any) -> str:
+    return str(getattr(policy, "name", getattr(policy, "__name__", type(policy).__name__)))

@@ -1,0 +1,94 @@
+"""A report as tables for the terminal."""
+
+import io
+import math
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from gym_robust_nav.robustness.intervals import Estimate
+from gym_robust_nav.robustness.report import Report, Row
+
+# The heading of each metric that is shown, and its number format.
+_COLUMNS = {
+    "success": ("success", ".1%"),
+    "score": ("reward a step", ".3f"),
+    "path_ratio": ("path/shortest", ".3f"),
+    "wall_covered": ("wall", ".0%"),
+    "bumps": ("bumps", ",.0f"),
+    "steps": ("steps", ",.0f"),
+    "recovered": ("recovered", ".0%"),
+    "steps_to_recover": ("in steps", ",.0f"),
+}
+
+
+def print_tables(report: Report, console: Console | None = None) -> None:
+    console = console or Console()
+    for part in _parts(report):
+        console.print(part)
+
+
+def tables_as_text(report: Report) -> str:
+    text = io.StringIO()
+    print_tables(report, Console(file=text, width=100, color_system=None, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _parts(report: Report) -> Iterator[RenderableType]:
+    """Names are always `Text`, which rich does not read as markup."""
+    main, style = report.metrics[0], _COLUMNS[report.metrics[0]][1]
+    count = f"{len(report.seeds):,} episodes a condition"
+    yield Text(f"{report.env_id}: {count}, seed {report.seed}, [95% intervals]")
+    for worst in report.worst:
+        trials = report.suites[worst["suite"]][worst["policy"]]
+        columns = {
+            metric: [report.estimate(trial, metric) for trial in trials]
+            for metric in report.metrics
+            if metric in _COLUMNS
+        }
+        columns = {metric: cells for metric, cells in columns.items() if any(c.n for c in cells)}
+        table = _table([_COLUMNS[metric][0] for metric in columns])
+        for trial, first, *rest in zip(trials, *columns.values(), strict=True):
+            styles = [_COLUMNS[metric][1] for metric in columns][1:]
+            others = [_number(cell.mean, each) for cell, each in zip(rest, styles, strict=True)]
+            table.add_row(Text(trial.condition.name), _interval(first, style), *others)
+        yield Text(f"\n{worst['policy']} on {worst['suite']}", "bold")
+        yield table
+        if len(trials) > 1:
+            yield Text(f"worst: {worst['condition']}, ") + _interval(_estimate(worst), style)
+
+    # The files compare every pair. Here each policy meets the first.
+    tables: dict[tuple[str, str], Table] = {}
+    for row in report.differences:
+        if row["metric"] == main and row["versus"] == report.policies[0]:
+            table = tables.setdefault((row["suite"], row["policy"]), _table([_COLUMNS[main][0]]))
+            table.add_row(Text(row["condition"]), _interval(_estimate(row), "+" + style))
+    for (suite, policy), table in tables.items():
+        yield Text(f"\n{policy} minus {report.policies[0]} on {suite}, paired", "bold")
+        yield table
+    for note in report.notes:
+        yield Text(f"\n{note}", "yellow")
+
+
+def _table(headings: list[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column("condition", overflow="fold")
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _estimate(row: Row) -> Estimate:
+    return Estimate(*(row[field] for field in Estimate._fields))
+
+
+def _interval(estimate: Estimate, style: str) -> Text:
+    mean, low, high = (_number(value, style) for value in estimate[:3])
+    return Text.assemble(mean, (f" [{low}, {high}]".replace("%", ""), "dim"))
+
+
+def _number(value: float, style: str) -> str:
+    return "-" if math.isnan(value) else format(value, style)

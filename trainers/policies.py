@@ -1,0 +1,69 @@
+"""Loads a policy: an evolved one, a scripted one, or a user's own."""
+
+import os
+import pkgutil
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from gym_robust_nav.robustness.scripted import SCRIPTED
+from gym_robust_nav.settings import unknown_name
+from trainers.champion import SHIPPED, load_champion
+
+NAMES = [*SHIPPED, *SCRIPTED]
+
+
+def load_policy(
+    path_or_name: str | os.PathLike[str], learning: bool = True, exploring: bool | None = None
+) -> Any:
+    """A `Policy` from a run folder, a champion file or a shipped name. It runs no stored code.
+
+    `learning=False` switches SARSA off, and with it exploration, unless `exploring=True`.
+    """
+    name = os.fspath(path_or_name)
+    if not Path(name).exists():
+        if name in SCRIPTED:
+            return SCRIPTED[name]()
+        if name not in SHIPPED:
+            raise ValueError(f"no such file or folder, and {unknown_name('policy', name, NAMES)}")
+    return load_champion(name).policy(learning, exploring)
+
+
+def open_policy(source: str, learning: bool = True, exploring: bool | None = None) -> Any:
+    """Like `load_policy`, but also for `module:object` and for a PPO zip, which both run code."""
+    if not runs_code(source):
+        return load_policy(source, learning, exploring)
+    return _load_ppo(source) if Path(source).is_file() else _import(source)
+
+
+def runs_code(source: str) -> bool:
+    if Path(source).exists():
+        return Path(source).is_file() and Path(source).suffix == ".zip"
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", source))
+
+
+def _import(source: str) -> Any:
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, here)  # a console script does not look there by itself
+    try:
+        found = pkgutil.resolve_name(source)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot import the policy {source}: {error}") from None
+    try:
+        return found() if isinstance(found, type) else found
+    except TypeError as error:
+        raise ValueError(f"cannot make the policy {source} with no arguments: {error}") from None
+
+
+def _load_ppo(path: str) -> Any:
+    try:
+        from stable_baselines3 import PPO
+    except ImportError:
+        raise ValueError(
+            f'{path} needs Stable-Baselines3: pip install "gym-robust-nav[sb3]"'
+        ) from None
+    try:
+        return PPO.load(path, device="cpu")
+    except Exception as error:  # its loader has no error type of its own
+        raise ValueError(f"{path} is not a PPO model of Stable-Baselines3: {error!r}") from None
