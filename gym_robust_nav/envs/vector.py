@@ -20,6 +20,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
 
     metadata = METADATA
     config_class: ClassVar[type[WorldConfig]]
+    viewer = Viewer(None)  # Gymnasium 1.2 closes an env even if its constructor failed
 
     def __init__(
         self,
