@@ -1,0 +1,90 @@
+"""One seed gives one episode, however it is run. tests/test_hosts.py adds other processes."""
+
+import pickle
+import random
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav.seeds import Purpose, derive_seeds
+from tests.episodes import observe, script
+
+both = pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
+RANDOM = {"disturbance": 1, "faults": {"kind": "noise", "sensor": "random", "value": 0.1}}
+
+
+@both
+def test_batch_size_and_threads_change_nothing(env_id):
+    actions, alone = script(env_id, 40), gym.make(env_id, drift_every=25, **RANDOM)
+    for lanes, threads in (1, 1), (64, 1), (2_049, 2):  # small batches stay on one thread
+        envs = gym.make_vec(env_id, lanes, threads=threads, drift_every=25, **RANDOM)
+        seen = [envs.reset(seed=7)[0], *(envs.step(np.repeat([a], lanes, 0))[0] for a in actions)]
+        for lane in {0, lanes // 2, lanes - 1}:
+            assert (
+                np.array(seen)[:, lane].tobytes()
+                == observe(alone, actions, seed=7 + lane).tobytes()
+            )
+
+
+@both
+def test_every_bit_of_a_seed_counts(env_id):
+    env, worlds = gym.make(env_id, **RANDOM), set()
+    seeds = [0, 1, 2**32, 2**63 - 1, 2**63, 2**64 - 1, 2**64, 10**30]
+    for seed in seeds:
+        env.reset(seed=seed)
+        worlds.add(env.unwrapped.world.obstacle_positions.tobytes())
+    assert len(worlds) == len(seeds)
+
+
+@both
+def test_a_seed_fixes_the_episodes_after_it_whatever_happens_in_them(env_id):
+    env, actions = gym.make(env_id, drift_every=10, **RANDOM), script(env_id, 30)
+    first, second = observe(env, actions, seed=np.int64(5)), observe(env, actions)
+    assert not np.array_equal(first, second)
+    assert not np.array_equal(second, observe(env, actions, seed=6))
+    env.reset(seed=5)
+    np.testing.assert_array_equal(observe(env, actions), second)
+
+
+def test_envs_with_no_seed_differ():
+    assert len({gym.make(KHEPERA, **RANDOM).reset()[0].tobytes() for _ in range(3)}) > 1
+
+
+def test_world_start_and_noise_have_their_own_streams():
+    def episode(**settings):
+        env = gym.make(KHEPERA, **{"disturbance": 1, "displacement": 0.01, **settings})
+        env.reset(seed=3)
+        start = env.unwrapped.pose
+        env.step([-1, 1])
+        turn = np.exp(1j * (env.unwrapped.pose[2] - start[2]))
+        return env.unwrapped.world.obstacle_positions.tolist(), start, turn
+
+    world, start, turn = episode()
+    assert episode(noise=0)[:2] == (world, start)
+    assert episode(start="anywhere")[::2] == (world, pytest.approx(turn))
+    assert episode(disturbance=0)[1:] == (start, turn)
+
+
+@both
+def test_global_generators_are_untouched(env_id):
+    before = pickle.dumps([random.getstate(), np.random.get_state()])
+    for env in gym.make(env_id, **RANDOM), gym.make_vec(env_id, 2, **RANDOM):
+        observe(env, script(env_id, 5))
+        observe(env, script(env_id, 5), seed=0)
+    assert pickle.dumps([random.getstate(), np.random.get_state()]) == before
+
+
+def test_derived_seeds_never_meet():
+    paths = [(), (0,), (1,), (0, 0), (0, 1), (1, 0), (2**32,), (0, 2**32), (2**32, 0), (0, 1, 0)]
+    seeds = [derive_seeds(purpose, 500, *path) for purpose in Purpose for path in paths]
+    assert len(np.unique(seeds)) == np.size(seeds)
+    np.testing.assert_array_equal(derive_seeds(Purpose.TRAINING, 3), seeds[0][:3])
+
+
+def test_paths_of_large_numbers_stay_apart():
+    first, second = (
+        derive_seeds(Purpose.TEST, 1, *path) for path in [(2**32, 5), (0, 1 + 5 * 2**32)]
+    )
+    assert first != second

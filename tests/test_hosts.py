@@ -1,0 +1,116 @@
+"""Other processes and awkward machines, and the pool of threads."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+
+import pytest
+
+from gym_robust_nav.threads import run_jobs, run_threads
+
+CHILDREN = """
+    import hashlib
+    import multiprocessing
+    import sys
+
+    import gymnasium as gym
+    import numpy as np
+
+    def episode():
+        envs = gym.make_vec("gym_robust_nav:KheperaWallFollow-v0", 2_048, threads=2, disturbance=1)
+        envs.reset(seed=0)
+        seen = [envs.step(np.ones((2_048, 2)))[0] for _ in range(5)]
+        return hashlib.sha256(np.array(seen)).hexdigest()
+
+    if __name__ == "__main__":
+        print(episode())
+        for method in multiprocessing.get_all_start_methods():
+            with multiprocessing.get_context(method).Pool(1) as pool:
+                print(pool.apply_async(episode).get(timeout=240))
+        assert not {"torch", "pygame", "matplotlib", "shapely", "tensorboard"} & set(sys.modules)
+"""
+# The cache treats all kernels alike, and these compile in a moment.
+CALLEE = """
+    from gym_robust_nav.jit import inline
+
+    @inline
+    def scaled(x):
+        return {factor} * x
+"""
+CALLER = """
+    import sys
+
+    from callee import scaled
+    from gym_robust_nav.jit import kernel
+
+    @kernel
+    def answer(x):
+        return scaled(x)
+
+    for x in sys.argv[1:]:
+        print(x, answer(float(x) if "." in x else int(x)))
+    print("compiled", sum(answer.stats.cache_misses.values()))
+"""
+
+
+def start(script, *arguments, **variables):
+    """Run a script with no display."""
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    command = [sys.executable, "-B", script, *arguments]
+    return subprocess.Popen(command, env=environment | variables, stdout=subprocess.PIPE, text=True)
+
+
+def lines(process):
+    output, _ = process.communicate()
+    assert process.returncode == 0
+    return output.splitlines()
+
+
+@pytest.fixture
+def caller(tmp_path):
+    (tmp_path / "callee.py").write_text(textwrap.dedent(CALLEE.format(factor=2)))
+    (tmp_path / "caller.py").write_text(textwrap.dedent(CALLER))
+    return tmp_path / "caller.py"
+
+
+def test_children_of_every_kind_agree_with_a_parent_that_used_threads(tmp_path):
+    (script := tmp_path / "children.py").write_text(textwrap.dedent(CHILDREN))
+    parent, *children = lines(start(script))
+    assert set(children) == {parent}
+
+
+def test_four_processes_share_a_cold_cache_which_notices_an_edited_callee(caller, tmp_path):
+    def run(*arguments):
+        return start(caller, *arguments, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+
+    for process in [run("1", "1.5"), run("1.5", "1"), run("1", "1.5"), run("1.5", "1")]:
+        assert sorted(lines(process)[:2]) == ["1 2", "1.5 3.0"]
+    assert lines(run("1", "1.5")) == ["1 2", "1.5 3.0", "compiled 0"]
+    (tmp_path / "callee.py").write_text(textwrap.dedent(CALLEE.format(factor=3)))
+    assert lines(run("1")) == ["1 3", "compiled 1"]
+
+
+def test_kernels_run_with_nowhere_to_cache_them(caller, tmp_path):
+    nowhere = str(caller / "cache")  # not even root can make a folder inside a file
+    assert lines(start(caller, "1", NUMBA_CACHE_DIR=nowhere, HOME=nowhere)) == ["1 2", "compiled 1"]
+    assert {path.name for path in tmp_path.iterdir()} == {"caller.py", "callee.py"}
+
+
+def test_threads_run_at_once():
+    barrier, done = threading.Barrier(3, timeout=60), []
+    run_threads(3, lambda thread: done.append((thread, barrier.wait())))
+    assert sorted(thread for thread, _ in done) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("threads", "jobs"), [(1, 5), (3, 200), (4, 2), (2, 0)])
+def test_each_job_runs_once(threads, jobs):
+    done = []
+    run_jobs(threads, jobs, lambda thread, job: done.append(job))
+    assert sorted(done) == list(range(jobs))
+
+
+def test_an_error_in_another_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        run_threads(2, lambda thread: 1 / (thread - 1))
