@@ -11,6 +11,7 @@ from gym_robust_nav.maps.shapes import MAX_CORNERS, Polygon
 
 MAX_MOVABLE = 4_096
 _SMALL = 1 / 8  # of the floor's shorter side
+_STOUT = 1 / 6  # of the square on a shape's longer side: what fills less is a piece of wall
 
 _CORNER = np.dtype(
     [
@@ -24,7 +25,7 @@ _CORNER = np.dtype(
 
 
 def trace(blocked: Array, scale: float, movable: bool) -> Map:
-    """With `movable`, small shapes that touch nothing and have no holes become obstacles."""
+    """With `movable`, small, stout shapes that touch nothing and have no holes become obstacles."""
     from scipy import ndimage
 
     solid = np.pad(blocked, 1)  # the cells round the point (x, y) are now [y : y + 2, x : x + 2]
@@ -42,22 +43,32 @@ def trace(blocked: Array, scale: float, movable: bool) -> Map:
     rings = defaultdict(list)
     for owner, ring in zip(owners, np.split(points * scale, starts[1:]), strict=False):
         rings[owner].append(ring)
+    shapes = {owner: Polygon.unchecked(outlines) for owner, outlines in rings.items()}
 
     loose: set[int] = set()
-    if movable and owners:
-        left, bottom, right, top = bounding_box(~blocked)
-        low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
-        extents = (high - low).max(axis=1)
-        fits = extents <= max(2, _SMALL * min(right - left, top - bottom))
-        fits &= (low > 0).all(axis=1) & (high < blocked.shape[::-1]).all(axis=1)
-        largest_first = [owners[i] for i in np.argsort(-extents, kind="stable") if fits[i]]
-        free_standing = [i for i in largest_first if len(rings[i]) == 1 and i not in touching]
-        loose = set(free_standing[:MAX_MOVABLE])
+    if movable and shapes:
+        small = [owners[ring] for ring in _small_rings(blocked, points, starts)]
+        alone = [owner for owner in small if not shapes[owner].holes and owner not in touching]
+        loose = set(alone[:MAX_MOVABLE])
     return Map(
         (blocked.shape[1] * scale, blocked.shape[0] * scale),
-        [Polygon.unchecked(shape) for owner, shape in rings.items() if owner not in loose],
-        [Polygon.unchecked(shape) for owner, shape in rings.items() if owner in loose],
+        [shape for owner, shape in shapes.items() if owner not in loose],
+        [shape for owner, shape in shapes.items() if owner in loose],
     )
+
+
+def _small_rings(blocked: Array, points: Array, starts: Array) -> list[int]:
+    """The rings that are small, stout and clear of the border, largest first."""
+    left, bottom, right, top = bounding_box(~blocked)
+    low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
+    lengths = (high - low).max(axis=1)
+    # Outlines begin with a level edge, and edges alternate: sum each one's run times its height.
+    strips = (points[::2, 0] - points[1::2, 0]) * points[::2, 1].astype(np.int64)
+    areas = np.add.reduceat(strips, starts // 2)
+    fits = lengths <= max(2, _SMALL * min(right - left, top - bottom))
+    fits &= areas >= _STOUT * lengths**2.0
+    fits &= (low > 0).all(axis=1) & (high < blocked.shape[::-1]).all(axis=1)
+    return [ring for ring in np.argsort(-areas, kind="stable").tolist() if fits[ring]]
 
 
 def _turning_points(solid: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:

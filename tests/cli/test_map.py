@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from gym_robust_nav.maps import Map
+from tests.maps.grids import cells, image, write
+from trainers.cli import main
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, "[b]lab.png", image(cells()))
+    return tmp_path
+
+
+@pytest.mark.parametrize(("env", "scale"), [("RobustNav-v0", 25), ("KheperaWallFollow-v0", 140)])
+def test_it_draws_and_reports_what_the_env_reads(capsys, env, scale):
+    assert main(["map", "[b]lab.png", "--env", env, "--save", "lab.json"]) == 0
+    arena, said = Map.load("lab.json"), " ".join(capsys.readouterr().out.split())
+    assert np.array_equal(arena.occupancy(scale), cells())
+    assert f"[b]lab.png, for {env} scale {scale} " in said
+    assert "start ({:g}, {:g})".format(*arena.start) in said
+    with Image.open("[b]lab-picture.png") as picture:
+        assert picture.width > picture.height > 300
+
+
+def test_options_reach_the_map():
+    options = "--scale 50 --start 30 150 1 --target 550 150 --coverage 0.05 --save lab.json"
+    assert main(["map", "[b]lab.png", *options.split()]) == 0
+    arena = Map.load("lab.json")
+    assert (arena.size, arena.start, arena.target) == ((600, 350), (30, 150, 1), (550, 150))
+    assert len(arena.obstacles) > 20
+
+
+def test_it_replaces_a_file_only_when_told_to(folder, capsys):
+    path = write(folder, "mine.png", "precious")
+    assert main(["map", "box", "--out", "mine.png"]) == 2
+    assert "--force" in capsys.readouterr().err
+    assert path.read_text() == "precious"
+    assert main(["map", "field", "--out", "mine.png", "--force"]) == 0
+    assert path.read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,58 @@
+import gymnasium as gym
+import pytest
+
+from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav.envs.keyboard import drive
+from gym_robust_nav.envs.viewer import METADATA
+from gym_robust_nav.maps import Map
+from trainers.cli import main
+
+pygame = pytest.importorskip("pygame")
+
+
+@pytest.fixture
+def type_in(monkeypatch):
+    """Feeds a window with no screen: a word for each frame, such as "+up" or "-up", then quits."""
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setitem(METADATA, "render_fps", 0)
+
+    def events(word):
+        kinds = {"+": pygame.KEYDOWN, "-": pygame.KEYUP}
+        key = getattr(pygame, "K_" + word.lstrip("+-"), None)
+        return [pygame.event.Event(kinds[sign], key=key) for sign in word if sign in kinds]
+
+    def script(words):
+        frames = map(events, words.split())
+        monkeypatch.setattr(
+            pygame.event, "get", lambda: next(frames, [pygame.event.Event(pygame.QUIT)])
+        )
+
+    return script
+
+
+def test_keys_drive_the_navigating_robot_to_its_target(type_in):
+    type_in(". +-a +-a +-a +-a . +UP . . . . -UP")
+    arena = Map((100, 100), start=(50, 50), target=(50, 59.5))
+    with gym.make(NAVIGATION, map=arena, render_mode="human") as env:
+        env.reset(seed=0)
+        episodes = [episode[:2] for episode in drive(env)]
+    assert episodes == [("arrived", 9), ("stopped", 0)]
+
+
+def test_keys_drive_the_khepera_and_r_restarts(type_in):
+    type_in("+w . -w +r . . +-s +-LEFT")
+    with gym.make(KHEPERA, start=(500, 200, 0), noise=0, render_mode="human") as env:
+        env.reset(seed=0)
+        poses = [env.unwrapped.pose for _ in drive(env)]
+    assert poses == [(510, 200, 0), pytest.approx((495, 200, 0.07))]
+
+
+def test_the_command_passes_its_options_on(type_in, monkeypatch, capsys):
+    type_in("+UP . .")
+    assert main(["play", "--map", "box"]) == 2
+    assert "no display" in capsys.readouterr().err
+    assert main(["play", "--faults", '{"kind": "stuck", "sensor": 12}']) == 2
+    assert "sensor must be" in capsys.readouterr().err
+    monkeypatch.setattr(pygame.display, "get_driver", lambda: "x11")
+    assert main(["play", "--env", KHEPERA, "--map", "maze"]) == 0
+    assert "episode 1: stopped after 3 steps" in capsys.readouterr().out
