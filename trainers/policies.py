@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from gym_robust_nav.robustness.reading import SavedEpisode, Source
 from gym_robust_nav.robustness.scripted import SCRIPTED
 from gym_robust_nav.settings import unknown_name
 from trainers.champion import SHIPPED, load_champion
@@ -32,12 +33,32 @@ def load_policy(
 
 def open_policy(source: str, learning: bool = True, exploring: bool | None = None) -> Any:
     """Like `load_policy`, but also for `module:object` and for a PPO zip, which both run code."""
-    if not runs_code(source):
+    if not _runs_code(source):
         return load_policy(source, learning, exploring)
     return _load_ppo(source) if Path(source).is_file() else _import(source)
 
 
-def runs_code(source: str) -> bool:
+def describe_source(source: str, learning: bool, exploring: bool | None) -> Source:
+    """What a report stores, so that `reopen_policy` works from any folder."""
+    path = Path(source)
+    return Source(str(path.absolute()) if path.exists() else source, learning, exploring)
+
+
+def reopen_policy(episode: SavedEpisode, given: str | None) -> Any:
+    """The policy of a report's episode. A report may be a stranger's, so it never picks code."""
+    stored, name = episode.source, episode.trial.policy
+    if stored is None:
+        if given is None:
+            raise ValueError(f"{name!r} was tested from Python: give it with --policy")
+        return open_policy(given)
+    if given is not None:
+        return open_policy(given, stored.learning, stored.exploring)
+    if _runs_code(stored.policy):
+        raise ValueError(f"loading {name!r} runs code, so you must ask for it with --policy")
+    return load_policy(stored.policy, stored.learning, stored.exploring)
+
+
+def _runs_code(source: str) -> bool:
     if Path(source).exists():
         return Path(source).is_file() and Path(source).suffix == ".zip"
     return bool(re.fullmatch(r"[\w.]+:[\w.]+", source))

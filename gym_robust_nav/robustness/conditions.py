@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ class Condition(Settings):
     """Keywords of the environment to test under, and how to score the episodes there."""
 
     name: str = setting(REQUIRED, "What the report calls it.")
-    env: Any = setting(None, "Keywords of the environment. They replace those given elsewhere.")
+    env: Any = field(default=None, metadata={"help": "Keywords of the env, over any others."})
     _: KW_ONLY
     steps: int | None = setting(None, "The step limit. By default, the env's own.", 1, MAX_STEPS)
     score_after: int = setting(0, "The score leaves out this many steps.", 0, MAX_STEPS)
@@ -39,7 +39,7 @@ class Suite(Settings):
     """Conditions that belong in one figure, and of which the report names the worst."""
 
     name: str = setting(REQUIRED, "What the report calls it.")
-    conditions: Any = setting(REQUIRED, "A list of conditions.")
+    conditions: Any = field(metadata={"help": "A list of conditions."})
     axis: str = setting("level", "What the conditions' levels measure.")
 
     def __post_init__(self) -> None:

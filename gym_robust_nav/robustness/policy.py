@@ -19,7 +19,7 @@ class Policy(Protocol):
         """Begin `len(seeds)` episodes. All chance in an episode must come from its own seed."""
 
     def act(self, observations: Array, rewards: Array) -> Array:
-        """An action for each episode. `rewards` are those of the step before, and zeros at first."""
+        """An action for each episode. `rewards` are the last step's, and zeros at first."""
 
 
 @dataclass

@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from gym_robust_nav.board import Board
 from gym_robust_nav.maps.arenas import ARENAS
 from gym_robust_nav.robustness.episodes import Trial
@@ -26,7 +28,7 @@ def save_report(report: Report, folder: str | os.PathLike[str], sources: Mapping
         "env_id": report.env_id,
         "seed": report.seed,
         "episodes": len(report.seeds),
-        "sources": dict(sources),
+        "sources": msgspec.to_builtins(sources),
         "trials": [_describe(trial) for trial in report.trials],
     }
     text = json.dumps(manifest, indent=1)

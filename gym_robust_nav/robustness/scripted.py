@@ -1,4 +1,4 @@
-"""A hand-written controller for each task: the baselines that a learned one should beat."""
+"""A scripted controller for each task: the baselines that a learned one should beat."""
 
 import math
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from gym_robust_nav.sim import navigation as nav
 
 
 class ScriptedNavigator:
-    """A bug algorithm: head for the target, and follow whatever is in the way until it is nearer."""
+    """Bug algorithm: head for the target; skirt what is in the way until the target is nearer."""
 
     name = "nav-scripted"
     env_id = NAVIGATION

@@ -131,7 +131,7 @@ def _branch(search: Search, index: int, most: float, legs: int, waiting: int) ->
 
 @inline
 def _turn_left_open(space: Space, search: Search, leg: Record) -> float:
-    """How far round its corner a leg stays the shortest way there. Negative if it is not even now."""
+    """How far round its corner a leg stays the shortest way there. Negative if it is beaten."""
     corner, most = search.corners[leg.corner], 2 * math.pi
     index = search.settled[leg.corner, int(leg.side > 0)]
     while index != _NONE:

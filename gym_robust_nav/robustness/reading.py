@@ -1,0 +1,107 @@
+"""Reads one episode back from a report's folder."""
+
+import csv
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.robustness.conditions import MAX_STEPS
+from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
+from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.settings import whole_number
+
+_Count = Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
+
+
+class Source(msgspec.Struct):
+    """How the command line loaded a policy."""
+
+    policy: str
+    learning: bool
+    exploring: bool | None
+
+
+class SavedTrial(msgspec.Struct):
+    policy: str
+    suite: str
+    condition: str
+    steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)]  # the limit
+    env: dict[str, Any]
+
+
+class _Manifest(msgspec.Struct):
+    env_id: str
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    episodes: _Count
+    sources: dict[str, Source]
+    trials: list[SavedTrial]
+
+
+class _Row(msgspec.Struct):
+    row: int
+    steps: _Count
+    total: float = msgspec.field(name="return")
+
+
+class SavedEpisode(NamedTuple):
+    row: int
+    env_id: str
+    trial: SavedTrial
+    source: Source | None
+    seed: int
+    steps: int
+    total: float  # its return
+
+
+def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> SavedEpisode:
+    """The episode with this number in the column `row`, or else the one with the lowest score.
+
+    The table may have been sorted or filtered, and its seeds rounded by a spreadsheet.
+    """
+    manifest = _read_manifest(Path(folder, MANIFEST))
+    last = len(manifest.trials) * manifest.episodes - 1
+    if row is not None:
+        whole_number("row", row, 0, last)
+    path = Path(folder, EPISODES)
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            found = msgspec.convert(_pick(csv.DictReader(file), row), _Row, strict=False)
+        trial, episode = divmod(whole_number("row", found.row, 0, last), manifest.episodes)
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+    seed = int(derive_seeds(Purpose.TEST, episode + 1, manifest.seed)[-1])
+    saved = manifest.trials[trial]
+    source = manifest.sources.get(saved.policy)
+    return SavedEpisode(found.row, manifest.env_id, saved, source, seed, found.steps, found.total)
+
+
+def _pick(rows: Iterable[dict[str, str]], number: int | None) -> dict[str, str]:
+    if number is None:
+        found = min(rows, key=lambda row: float(row.get("score") or "inf"), default=None)
+    else:
+        found = next((row for row in rows if row.get("row") == str(number)), None)
+    if found is None:
+        raise ValueError("it has no rows" if number is None else f"it has no row {number}")
+    return found
+
+
+def _read_manifest(path: Path) -> _Manifest:
+    if not path.is_file():
+        raise ValueError(f"{path.parent} is not a report's folder: it has no {path.name}")
+    try:
+        data = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
+        if data.get("format") != FORMAT:
+            raise ValueError(f"its format is {data.get('format')!r}; this release reads {FORMAT}")
+        manifest = msgspec.convert(data, _Manifest)
+        if manifest.env_id not in CONFIGS:  # `gym.make` would import whatever module it names
+            raise ValueError(f"{manifest.env_id!r} is not one of this package's environments")
+        for trial in manifest.trials:
+            CONFIGS[manifest.env_id].from_dict(trial.env)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+    return manifest

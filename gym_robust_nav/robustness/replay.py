@@ -1,0 +1,66 @@
+"""Runs an episode of a saved report again, through `gym.make`, and films it."""
+
+import io
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from gym_robust_nav.jit import Array
+from gym_robust_nav.robustness.policy import as_policy
+from gym_robust_nav.robustness.reading import SavedEpisode
+from gym_robust_nav.settings import whole_number
+
+FRAMES = 150
+_MAX_FRAMES = 1_000
+_FRAME_MS, _LAST_FRAME_MS = 60, 1_500
+
+
+def film(episode: SavedEpisode, policy: Any, frames: int = FRAMES) -> list[Array]:
+    """At most this many RGB frames, from the reset to the end. It must go as the report says."""
+    every = math.ceil(episode.steps / (whole_number("frames", frames, 2, _MAX_FRAMES) - 1))
+    actor, trial = as_policy(policy), episode.trial
+    env = gym.make(episode.env_id, trial.steps, render_mode="rgb_array", **trial.env)
+    with env:
+        observation, _ = env.reset(seed=episode.seed)
+        actor.reset(np.array([episode.seed], np.uint64))
+        pictures: list[Any] = [env.render()]
+        steps, reward, total, over = 0, 0.0, 0.0, False
+        while not over and steps < episode.steps:
+            actions = np.asarray(actor.act(observation[None], np.array([reward])))
+            if actions.shape[:1] != (1,):
+                raise ValueError(f"policy {trial.policy!r} gave {actions!r} for a batch of one")
+            observation, earned, terminated, truncated, _ = env.step(actions[0])
+            reward, over = float(earned), terminated or truncated
+            steps, total = steps + 1, total + reward
+            if over or steps % every == 0:
+                pictures.append(env.render())
+    if not (over and steps == episode.steps and math.isclose(total, episode.total, abs_tol=1e-6)):
+        raise ValueError(
+            f"row {episode.row} did not repeat: the report has a return of {episode.total:.6f} in "
+            f"{episode.steps:,} steps, but this run had {total:.6f} after {steps:,}. The policy or "
+            "the map has changed, or the policy's actions depend on more than its own episode"
+        )
+    return pictures
+
+
+def save_gif(frames: Iterable[Array], path: str | os.PathLike[str]) -> None:
+    """Write a new looping GIF, which pauses on its last frame."""
+    from PIL import Image
+
+    frames = list(frames)
+    # With one palette for all, each frame stores only what has changed, and nothing flickers.
+    samples = np.concatenate([frames[0], frames[len(frames) // 2], frames[-1]])
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in frames
+    )
+    gif, times = io.BytesIO(), [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
+    first.save(gif, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
+    with Path(path).open("xb") as file:
+        file.write(gif.getvalue())

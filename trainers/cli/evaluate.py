@@ -1,0 +1,114 @@
+"""`robust-nav evaluate`: every env keyword is an option, and replaces the policies' own."""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.robustness import evaluate
+from gym_robust_nav.robustness.evaluation import BATCH_SIZE
+from gym_robust_nav.robustness.files import check_unused
+from trainers.cli.parsing import parse
+from trainers.policies import describe_source, open_policy
+
+_KEYWORDS = {
+    field.name: field.metadata["help"]
+    for config in CONFIGS.values()
+    for field in dataclasses.fields(config)
+}
+_WORDS: dict[str, Any] = {"size": 2, "target": 2, "start": "*"}  # the rest take one
+_UNSET = object()
+
+
+@dataclass(frozen=True)
+class Options:
+    """Test policies in the same unseen episodes, and report how robust they are."""
+
+    policies: tyro.conf.Positional[list[str]]
+    """Run folders, champion files, shipped names (gp-robust, gp-paper, gnp-robust, gnp-paper,
+    nav-scripted, khepera-scripted), module:object, or PPO zips of Stable-Baselines3."""
+    out: Path | None = None
+    """A new folder for the tables, figures and TensorBoard events. Without it, only print."""
+    suite: tuple[str, ...] = ()
+    """Any of nominal, disturbance, drift, layouts, dead-sensors, faults, arenas, sensor-model,
+    all and FILE.toml. By default disturbance in navigation, and dead-sensors on the Khepera."""
+    env: str | None = None
+    """RobustNav-v0 or KheperaWallFollow-v0. By default, the policies' own."""
+    episodes: int | None = None
+    """For each condition. By default 2,000 in navigation, and 200 on the Khepera."""
+    seed: int = 0
+    """Picks the episodes."""
+    learning: bool = True
+    """Whether GNP networks go on learning by SARSA."""
+    exploring: bool | None = None
+    """Whether they make random choices. By default, only while they learn."""
+    batch_size: int = BATCH_SIZE
+    """How many episodes a policy runs at once."""
+    threads: int | None = None
+    """By default, one for each core."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    fields = [_keyword_option(name, help) for name, help in _KEYWORDS.items()]
+    with_keywords = dataclasses.make_dataclass(
+        "Options", fields, bases=(Options,), frozen=True, namespace={"__doc__": Options.__doc__}
+    )
+    options: Options = parse(with_keywords, "evaluate", arguments)
+    keywords = {key: value for key in _KEYWORDS if (value := getattr(options, key)) is not _UNSET}
+    if len(set(options.policies)) < len(options.policies):
+        raise ValueError(f"{max(options.policies, key=options.policies.count)} is given twice")
+    if options.out:
+        check_unused(options.out)
+    switches = options.learning, options.exploring
+    report = evaluate(
+        {name: open_policy(name, *switches) for name in options.policies},
+        options.env,
+        options.suite or None,
+        options.episodes,
+        options.seed,
+        batch_size=options.batch_size,
+        threads=options.threads,
+        progress=sys.stderr.isatty(),
+        **keywords,
+    )
+    try:
+        if options.out:
+            sources = {name: describe_source(name, *switches) for name in options.policies}
+            report.save(options.out, sources)
+    finally:
+        report.show()  # even if the disk is full
+    if options.out:
+        print(f"\nThe report is in {options.out}. `robust-nav replay` films any of its episodes.")
+
+
+def _keyword_option(name: str, help: str) -> tuple[str, Any, Any]:
+    """The env is not known yet, so its config checks the value later."""
+
+    def read(words: list[str]) -> Any:
+        values = words if name == "map" else [_value(word) for word in words]
+        return values[0] if len(values) == 1 else values
+
+    spec = tyro.constructors.PrimitiveConstructorSpec(
+        nargs=_WORDS.get(name, 1),
+        metavar={"faults": "JSON", "size": "X Y", "target": "X Y"}.get(name, "VALUE"),
+        instance_from_str=read,
+        is_instance=lambda _: True,
+        str_from_instance=lambda _: ["own"],
+    )
+    shown = tyro.conf.arg(help=help, help_behavior_hint="(default: the policy's own)")
+    return name, Annotated[Any, spec, shown], dataclasses.field(default=_UNSET)
+
+
+def _value(word: str) -> Any:
+    try:
+        return None if word == "None" else json.loads(word)
+    except json.JSONDecodeError:
+        if word.lstrip().startswith(("[", "{")):
+            raise
+        return word

@@ -1,0 +1,47 @@
+"""`robust-nav replay`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from gym_robust_nav.robustness.reading import read_episode
+from gym_robust_nav.robustness.replay import FRAMES, film, save_gif
+from trainers.cli.parsing import parse
+from trainers.policies import reopen_policy
+
+
+@dataclass(frozen=True)
+class Options:
+    """Run an episode of a report again, check that it goes the same way, and save it as a GIF."""
+
+    report: tyro.conf.Positional[Path]
+    """The folder that `robust-nav evaluate --out` wrote."""
+    row: int | None = None
+    """A number from the column `row` of episodes.csv. By default, the lowest-scoring episode."""
+    policy: str | None = None
+    """The row's policy, if it has moved, or is a module:object or a zip."""
+    out: Path | None = None
+    """The GIF to write. By default row-N.gif, in the report's folder."""
+    frames: int = FRAMES
+    """The most frames."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse(Options, "replay", arguments)
+    episode = read_episode(options.report, options.row)
+    out = options.out or options.report / f"row-{episode.row}.gif"
+    if out.suffix.lower() != ".gif":
+        raise ValueError(f"{out} must end in .gif")
+    if out.exists():
+        raise ValueError(f"{out} exists: choose another name with --out")
+    frames = film(episode, reopen_policy(episode, options.policy), options.frames)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    save_gif(frames, out)
+    print(
+        f"row {episode.row}: {episode.trial.policy!r} under {episode.trial.condition!r}, "
+        f"seed {episode.seed}\n"
+        f"{episode.steps:,} steps and a return of {episode.total:.3f}, as in the report\n"
+        f"wrote {out}"
+    )
