@@ -77,4 +77,5 @@ def test_a_new_layout_that_closes_the_way_is_redrawn():
     env = gym.make(NAVIGATION, size=(300, 100), layout=None, gap=2, coverage=0.22, disturbance=0)
     for seed in range(60):
         env.reset(seed=seed)
-        assert Solids(env.unwrapped.world).joined((40, 40), (260, 60), 5) is not False
+        world = env.unwrapped.world
+        assert Solids(world).joined(world.start[:2], world.target, 5) is not False
