@@ -183,3 +183,19 @@ def test_a_sharp_corner_holds(env_id):
     rise = 12 * math.tan(math.radians(10))
     funnel = [[(18, 10), (6, 10 + side * rise), (18, 10 + side * 5)] for side in (1, -1)]
     assert 12 < push(env_id, funnel, steps=10_000) <= 18 - 1 / math.sin(math.radians(10))
+
+
+@both
+def test_each_of_many_obstacles_is_seen_and_blocks(env_id):
+    radius = RADII[env_id]
+    centres = [(6 * radius * x, 6 * radius * y) for x in range(1, 21) for y in range(1, 11)]
+    world = Map((126 * radius, 66 * radius), obstacles=[Disc(at, radius) for at in centres])
+    env, _ = place(env_id, world, (2 * radius, 2 * radius, 0), (4 * radius, 2 * radius))
+    for x, y in centres:
+        pose = x - 2 * radius - 0.5, y, 0
+        seen, _ = env.reset(options={"pose": pose})
+        assert (
+            seen[5] == pytest.approx(0.5 / 32, abs=1e-4) if env_id == NAVIGATION else seen[2] == 1
+        )
+        env.step(forward(env_id))
+        assert env.unwrapped.pose == pytest.approx(pose, abs=1e-9)
