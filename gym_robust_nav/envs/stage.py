@@ -46,12 +46,12 @@ class Stage:
         self.worlds = build_worlds(self.scene, lanes)
         self.recipe = Recipe(len(bare.obstacles), _coverage(config), config.gap)
         self._spared = _markers([self.map.start or NOWHERE], self.map.target)
-        if pieces:
-            self.lay_out(self._spared, config.layout or 0, 0)
-            for rows in self.worlds:
-                rows[HOME] = rows[DRAFT]
         by_chance = isinstance(config, KheperaConfig) and config.start in ("wall", "anywhere")
         self.course = self.plan(NOWHERE if by_chance else self.map.start or NOWHERE)
+        if pieces:
+            self.lay_out(self.course.spared, config.layout or 0, 0)
+            for rows in self.worlds:
+                rows[HOME] = rows[DRAFT]
         if not by_chance:
             self.check(self.course, HOME)
 
@@ -63,6 +63,10 @@ class Stage:
         if target is not None:
             self.check_place("start", pose[:2], None)
             self.check_place("target", target, None)
+            if math.dist(pose[:2], target) <= navigation.ARRIVAL:
+                raise ValueError(
+                    f"the start {_show(pose)} is already at the target {_show(target)}"
+                )
             trip = plan_trip(self.scene, self.worlds, pose[:2], target)
             if trip is None:
                 raise _walled_off(pose[:2], target)
@@ -88,18 +92,28 @@ class Stage:
         kept = np.stack(
             [[*spared["x"], *spared["target_x"]], [*spared["y"], *spared["target_y"]]], 1
         )
-        lay_out(self.scene, self.worlds, self.recipe, kept, seed, episode)
+        lay_out(self.scene, self.worlds, self.recipe, kept, self.course.trip, seed, episode)
 
     def moved_by(self, disturbance: float | None) -> int:
         """How many obstacles a disturbance moves."""
-        movable = len(self.scene.bodies)
-        if disturbance is None:
-            disturbance = self.config.usual_disturbance if movable else 0
-        if not movable and (disturbance or self.config.drift_every):
+        config, movable = self.config, len(self.scene.bodies)
+        has_displacement = config.displacement != type(config).displacement
+        if not movable and (disturbance or config.drift_every or has_displacement):
             raise ValueError(
-                "disturbance and drift_every need movable obstacles, and this map has none: "
-                "scatter some with coverage="
+                "disturbance, displacement and drift_every need movable obstacles, and this map "
+                "has none: scatter some with coverage="
             )
+        if disturbance is None:
+            disturbance = config.usual_disturbance if movable else 0
+            if config.drift_every and not round(disturbance * movable):
+                raise ValueError("drift_every moves nothing here by default: give a disturbance")
+        if disturbance:
+            centres = np.stack([self.scene.bodies["x"], self.scene.bodies["y"]], axis=1)
+            outside = np.linalg.norm(centres - np.clip(centres, 0, self.map.size), axis=1)
+            if outside.max() > config.displacement + 1e-3:
+                raise ValueError(
+                    f"obstacles[{outside.argmax()}] cannot move: its centre is outside the arena"
+                )
         return round(disturbance * movable)
 
     def original_offsets(self, lanes: Array, lane: int) -> Array:
@@ -146,8 +160,6 @@ def _with_places(config: WorldConfig, arena: Map) -> Map:
             _check_fit(scene, build_worlds(scene, 0), HOME, "start" if start else "target", known)
         place, target = choose_ends(arena, config.radius, start and start[:2], target)
         start = start or (*place, 0.0)
-    if math.dist(start[:2], target) <= navigation.ARRIVAL:
-        raise ValueError(f"the start {_show(start)} is already at the target {_show(target)}")
     return dataclasses.replace(arena, start=start, target=target)
 
 

@@ -13,6 +13,7 @@ from gym_robust_nav.maps import grids
 from gym_robust_nav.maps.map import Map, positive
 from gym_robust_nav.maps.scale import fitting_scale
 from gym_robust_nav.maps.schema import map_from_data, map_to_text
+from gym_robust_nav.maps.shapes import MAX_SIZE
 from gym_robust_nav.maps.tracing import trace
 
 _IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".pnm", ".bmp", ".gif", ".jpg", ".jpeg", ".tif", ".tiff")
@@ -46,6 +47,11 @@ def load_map(
         if blocked.all():
             raise ValueError("every cell is blocked")
         scale = scale or (fitting_scale(blocked, radius) if radius else 1.0)
+        if not 1 <= min(blocked.shape) * scale <= max(blocked.shape) * scale <= MAX_SIZE:
+            raise ValueError(
+                f"its sides must be from 1 to {MAX_SIZE:,} units, which {blocked.shape[1]:,} x "
+                f"{blocked.shape[0]:,} cells are not at scale {scale:g}: give another scale"
+            )
         return trace(blocked, scale, movable), scale
 
 

@@ -13,12 +13,15 @@ from gym_robust_nav.maps.shapes import numbers
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.navigation import RADIUS
 from gym_robust_nav.sim.neighbours import neighbour_list
+from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
 from gym_robust_nav.sim.scatter import Clutter, scatter
 from gym_robust_nav.sim.scene import DRAFT, Scene, Worlds, build_worlds
 
 FIELD_COVERAGE = 0.2
 _GAP = 2.2  # in robot radii, like the next
 _MARGIN = 8.0
+_LAYOUTS_TRIED = 64
+_REDRAW = 2**48  # added to the number of the episode, which never gets this far
 
 
 class Recipe(NamedTuple):
@@ -46,19 +49,37 @@ def generate_layout(
     scene = arena.scene(RADIUS, 2 * RADIUS)
     worlds = build_worlds(scene, 0)
     kept = np.array([bare.start[:2], bare.target])
-    lay_out(scene, worlds, Recipe(0, coverage, gap), kept, layout, 0)
+    trip = plan_trip(scene, worlds, bare.start[:2], bare.target)
+    lay_out(scene, worlds, Recipe(0, coverage, gap), kept, trip, layout, 0)
     return arena.with_offsets(worlds.offsets[DRAFT])
 
 
 def lay_out(
-    scene: Scene, worlds: Worlds, recipe: Recipe, kept: Array, seed: int, episode: int
+    scene: Scene,
+    worlds: Worlds,
+    recipe: Recipe,
+    kept: Array,
+    trip: Trip | None,
+    seed: int,
+    episode: int,
 ) -> None:
-    """Scatter the clutter into the world `DRAFT`, well clear of the points `kept` [n, xy]."""
+    """Scatter the clutter into the world `DRAFT`, well clear of the points `kept` [n, xy].
+
+    A layout that leaves no way for the trip is drawn again.
+    """
     gap = _GAP * scene.radius if recipe.gap is None else float(recipe.gap)
     clutter = Clutter(recipe.first, gap, _MARGIN * scene.radius, kept, neighbour_list(scene))
-    if left_over := scatter(scene, worlds, DRAFT, clutter, np.uint64(seed), episode):
-        pieces = len(scene.bodies) - recipe.first
-        raise ValueError(
-            f"only {pieces - left_over:,} of {pieces:,} obstacles fit with "
-            f"coverage={recipe.coverage:g} and gap={gap:g}: lower either"
-        )
+    options = f"with coverage={recipe.coverage:g} and gap={gap:g}"
+    for attempt in range(_LAYOUTS_TRIED):
+        draw = episode + attempt * _REDRAW
+        if left_over := scatter(scene, worlds, DRAFT, clutter, np.uint64(seed), draw):
+            pieces = len(scene.bodies) - recipe.first
+            raise ValueError(
+                f"only {pieces - left_over:,} of {pieces:,} obstacles fit {options}: lower either"
+            )
+        if trip is None or is_open(scene, worlds, DRAFT, trip):
+            return
+    raise ValueError(
+        f"the target is walled off in each of {_LAYOUTS_TRIED} layouts {options}: lower coverage "
+        "or widen gap"
+    )

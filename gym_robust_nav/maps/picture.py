@@ -22,6 +22,8 @@ TEXT, WHITE = (226, 231, 239), (255, 255, 255)
 
 _GRID = (128, 142, 163, 70)
 
+TINY = 2.5  # a robot with a radius of fewer pixels is hard to see
+
 _LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
 _BORDER = 8
 _CAPTION = 32  # sides are multiples of 16, which video encoders want
@@ -82,7 +84,7 @@ def draw_target(canvas: Canvas, place: Any, colour: Colour) -> None:
 def draw_body(canvas: Canvas, place: Any, heading: float, radius: float, colour: Colour) -> None:
     """A robot, with an arrowhead for its heading. A ring points out one that is hard to see."""
     pixel = canvas.view.pixel
-    if radius < 4 * pixel:
+    if radius < TINY * pixel:
         canvas.circle(place, 9 * pixel, colour, 1.3)
         radius = max(radius, 1.5 * pixel)
     canvas.disc(place, radius, colour)

@@ -30,10 +30,11 @@ class _Map(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def map_from_data(data: Any) -> Map:
-    if isinstance(data, Mapping) and data.get("version", VERSION) != VERSION:
+    version = data.get("version") if isinstance(data, Mapping) else None
+    if isinstance(version, int | float) and version != VERSION:
+        advice = ": upgrade gym-robust-nav" if version > VERSION else ""
         raise ValueError(
-            f"the map's format is version {data['version']!r}, and this release reads version "
-            f"{VERSION}: upgrade gym-robust-nav"
+            f"the map's format is version {version}, and this release reads {VERSION}{advice}"
         )
     try:
         stored = msgspec.convert(data, _Map)

@@ -12,7 +12,7 @@ from gym_robust_nav.sim.state import State
 
 _ALARM = (255, 138, 128)
 # In pixels.
-_TINY, _MAGNIFIED = 2.5, 8.0  # a robot's radius
+_MAGNIFIED = 8.0  # a robot's radius
 _CLOSE_UP = 176
 
 
@@ -31,7 +31,7 @@ class Painter:
         offsets = state.worlds.offsets[state.lanes["world"][lane]]
         view = self._overview.view
         image = self._overview.shoot(state, indices, offsets, original)
-        if state.scene.radius < _TINY * view.pixel and view.height > _CLOSE_UP + 16:
+        if state.scene.radius < picture.TINY * view.pixel and view.height > _CLOSE_UP + 16:
             place = np.array([state.robots[axis][indices.start] for axis in "xy"])
             inset = self._close_up(state, indices, offsets, original, place)
             in_the_way = (view.to_pixels(place) < _CLOSE_UP + 32).all()

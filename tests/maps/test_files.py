@@ -149,6 +149,8 @@ def test_json_as_people_save_it(tmp_path, text):
         ("text.png", "not a picture", "not an image"),
         ("plan.dxf", "0", r"ends in \.json"),
         ("deep.json", "[" * 100_000, "nested"),
+        ("quoted.json", JSON.replace(": 1,", ': "1",'), "got `str`"),
+        ("long.map", movingai(["." * 1_000_001]), "another scale"),
         ("twice.json", JSON.replace('"obstacles"', '"walls"'), "twice"),
         ("newer.json", '{"version": 2}', "upgrade"),
         ("turned.yaml", YAML.replace("0.0]", "1.57]"), "yaw of 1.57"),

@@ -161,6 +161,7 @@ def test_each_built_in_map_works_in_each_task(env_id, name):
     [
         ({"map": "blokcs"}, "did you mean 'blocks'"),
         ({"map": "missing.png"}, r"missing\.png: there is no such file"),
+        ({"map": Map((99, 99), [], [Polygon.rectangle(200, 0, 210, 9)])}, "centre is outside"),
         ({"map": 7}, "map must be"),
         ({"map": Map((100, 100)), "scale": 2}, "scale applies"),
         ({"map": Map((9, 9))}, "no room"),

@@ -147,7 +147,14 @@ def test_bad_input_names_its_cause(make, message):
         make()
 
 
-@pytest.mark.parametrize("options", [{}, {"size": (400, 300), "coverage": 0.1, "gap": 20}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"size": (300, 100), "coverage": 0.24, "gap": 2},
+        {"size": (400, 300), "coverage": 0.1, "gap": 20},
+    ],
+)
 def test_a_generated_layout_is_the_envs_original_world(options):
     arena = generate_layout(3, **options)
     for observation in "rays", "paper":
