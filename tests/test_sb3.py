@@ -1,5 +1,8 @@
 """The Stable-Baselines3 adapters, against its own `DummyVecEnv` over the single envs."""
 
+import runpy
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -109,3 +112,12 @@ def test_frames_are_tiled(make):
     first, _ = env.get_images()
     assert_same(env.render()[: len(first)], first)
     env.close()
+
+
+@pytest.mark.parametrize("name", ["navigation", "khepera", "curriculum", "shared_policy"])
+def test_the_examples_train_and_save(name, tmp_path):
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"ppo_{name}.py"))
+    scoring = {"episodes": 2} if name in ("navigation", "khepera") else {}
+    example["main"](steps=1, out=tmp_path, **scoring)
+    (saved,) = tmp_path.glob("*/model.zip")
+    assert PPO.load(saved).num_timesteps == 8_192 * (3 if name == "curriculum" else 1)

@@ -96,20 +96,22 @@ class Starts:
                 raise ValueError(f"{agent} would start at its target")
 
     def _draw(self, row: Array, table: Array, places: Array, chance: np.random.Generator) -> None:
-        for _ in range(_ROUNDS):
-            if not math.isnan(row[0]):
-                break
-            candidates = chance.choice(places, _CANDIDATES)
-            if not math.isnan(row[TARGET][0]):
-                candidates = _far_from(row[TARGET], candidates)
-            distances = np.linalg.norm(candidates[:, None] - table[:, PLACE], axis=2)
-            free = candidates[~(distances < _SPACING * self.stage.scene.radius).any(axis=1)]
-            if len(free):
-                row[PLACE], row[HEADING] = free[0], chance.uniform(-math.pi, math.pi)
-        if math.isnan(row[0]):
-            raise no_room(int(np.isfinite(table[:, 0]).sum()), len(table))
-        if math.isnan(row[TARGET][0]):
+        if np.isnan(row[PLACE]).any():
+            row[PLACE] = self._free_start(row[TARGET], table, places, chance)
+            row[HEADING] = chance.uniform(-math.pi, math.pi)
+        if np.isnan(row[TARGET]).any():
             row[TARGET] = _far_from(row[PLACE], chance.choice(places, _CANDIDATES))[0]
+
+    def _free_start(
+        self, target: Array, table: Array, places: Array, chance: np.random.Generator
+    ) -> Array:
+        xs, ys = table[:, PLACE].T
+        for _ in range(_ROUNDS):
+            candidates = chance.choice(places, _CANDIDATES)
+            for x, y in candidates if np.isnan(target).any() else _far_from(target, candidates):
+                if not (np.hypot(xs - x, ys - y) < _SPACING * self.stage.scene.radius).any():
+                    return np.array([x, y])
+        raise no_room(int(np.isfinite(xs).sum()), len(table))
 
     def _places(self, world: int, near: tuple[float, ...] | None) -> Array:
         scene, worlds = self.stage.scene, self.stage.worlds
