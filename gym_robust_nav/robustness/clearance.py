@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, routine
+from gym_robust_nav.jit import Array, inline, routine
+from gym_robust_nav.robustness.corners import Corner, touch
 from gym_robust_nav.sim.capsules import Capsule, block_at, closest_approach
 from gym_robust_nav.sim.neighbours import list_bodies, list_walls, neighbour
 from gym_robust_nav.sim.queries import gap_at
@@ -50,7 +51,7 @@ def is_line_free(space: Space, start: tuple[float, float], end: tuple[float, flo
 
 
 @routine
-def is_arc_free(space: Space, corner: Record, side: int, heading: float, turn: float) -> bool:
+def is_arc_free(space: Space, corner: Corner, side: int, heading: float, turn: float) -> bool:
     """For a turn round a corner from a heading. Its two ends are not tested."""
     scene = space.scene
     parts = math.ceil(turn * corner.radius / (_ARC_STEP * scene.radius))
@@ -60,12 +61,6 @@ def is_arc_free(space: Space, corner: Record, side: int, heading: float, turn: f
         if gap_at(scene, space.worlds, space.world, x, y) < -_graze(scene):
             return False
     return True
-
-
-@inline
-def touch(corner: Record, side: int, cos: float, sin: float) -> tuple[float, float]:
-    """Where a path with this heading touches the circle round a corner on its left (1) or right."""
-    return corner.x + side * corner.radius * sin, corner.y - side * corner.radius * cos
 
 
 @inline

@@ -39,7 +39,7 @@ class Suite(Settings):
     """Conditions that belong in one figure, and of which the report names the worst."""
 
     name: str = setting(REQUIRED, "What the report calls it.")
-    conditions: Any = field(metadata={"help": "A list of conditions."})
+    conditions: Any = field(default=REQUIRED, metadata={"help": "A list of conditions."})
     axis: str = setting("level", "What the conditions' levels measure.")
 
     def __post_init__(self) -> None:

@@ -51,22 +51,25 @@ class Trial(Case):
     curve: Curve | None
 
 
+class Effort(NamedTuple):
+    """How the work is done. None of it changes what happens in an episode."""
+
+    batch_size: int
+    threads: int
+    path_ratio: bool
+
+
 def run_case(
-    case: Case,
-    policy: Policy,
-    seeds: Array,
-    batch_size: int,
-    threads: int,
-    finished: Callable[[int], object],
+    case: Case, policy: Policy, seeds: Array, effort: Effort, finished: Callable[[int], object]
 ) -> Trial:
     """`finished` hears how many more episodes are done."""
     moments = np.zeros((case.steps, 2)) if case.condition.curve else None
     batches, runner = [], None
-    for first in range(0, len(seeds), batch_size):
-        some = seeds[first : first + batch_size]
+    for first in range(0, len(seeds), effort.batch_size):
+        some = seeds[first : first + effort.batch_size]
         if runner is None or runner.simulation.size != len(some):
-            runner = _Runner(case, policy, len(some), threads)
-        batches.append(runner.run(some, moments))
+            runner = _Runner(case, policy, len(some), effort, moments)
+        batches.append(runner.run(some))
         finished(len(some))
     outcomes = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     curve = None if moments is None else _curve(moments, len(seeds))
@@ -74,41 +77,67 @@ def run_case(
 
 
 class _Runner:
-    def __init__(self, case: Case, policy: Policy, lanes: int, threads: int) -> None:
-        self.case, self.policy, self.threads = case, policy, threads
-        stepping = max(1, min(threads, lanes // _LANES_A_THREAD))
-        self.simulation = Simulation(case.config, lanes, step_limit=case.steps, threads=stepping)
-        self.paths = ShortestPaths(self.simulation) if case.config.env_id == NAVIGATION else None
+    def __init__(
+        self, case: Case, policy: Policy, lanes: int, effort: Effort, moments: Array | None
+    ) -> None:
+        self.case, self.policy = case, policy
+        self.moments = moments  # [step, (sum of rewards, sum of their squares)]
+        threads = max(1, min(effort.threads, lanes // _LANES_A_THREAD))
+        self.simulation = Simulation(case.config, lanes, step_limit=case.steps, threads=threads)
+        self.paths = None
+        if case.config.env_id == NAVIGATION and effort.path_ratio:
+            self.paths = ShortestPaths(self.simulation, effort.threads)
 
-    def run(self, seeds: Array, moments: Array | None) -> dict[str, Array]:
-        case, simulation, lanes = self.case, self.simulation, len(seeds)
-        observations, rewards = simulation.new_observations(), np.zeros(lanes)
-        simulation.reset(observations, None, seeds)
-        shortest = self.paths.measure(self.threads) if self.paths else None
-        walls = None if self.paths else WallCoverage(simulation)
-        ledger = Ledger(lanes, case.condition.score_after, walls and fault_step(case.config))
+    def run(self, seeds: Array) -> dict[str, Array]:
+        case, observations = self.case, self.simulation.new_observations()
+        self.simulation.reset(observations, None, seeds)
         self.policy.reset(seeds.copy())
-        for step in range(case.steps):
+        if case.config.env_id == NAVIGATION:
+            ledger = Ledger(len(seeds), case.condition.score_after, None)
+            outcomes = self._navigate(observations, ledger)
+        else:
+            ledger = Ledger(len(seeds), case.condition.score_after, fault_step(case.config))
+            walls = WallCoverage(self.simulation)
+            self._play(observations, ledger, walls)
+            outcomes = {"wall_covered": walls.shares(), **ledger.recovery()}
+        robots = self.simulation.state.robots.copy()
+        return {
+            "steps": robots["steps"],
+            "return": ledger.returns,
+            "score": ledger.scores(robots["steps"]),
+            "bumps": robots["bumps"],
+            "path_length": robots["travelled"],
+            **outcomes,
+        }
+
+    def _navigate(self, observations: Array, ledger: Ledger) -> dict[str, Array]:
+        robots = self.simulation.state.robots
+
+        def run() -> Array:
+            self._play(observations, ledger, None)
+            return np.asarray(robots["arrived"])
+
+        if self.paths is None:
+            return {"success": run().astype(int), "path_ratio": np.full(len(robots), np.nan)}
+        shortest = self.paths.measure(run)
+        return {
+            "success": robots["arrived"].astype(int),
+            "shortest_path": shortest,
+            "path_ratio": robots["travelled"] / shortest,
+        }
+
+    def _play(self, observations: Array, ledger: Ledger, walls: WallCoverage | None) -> None:
+        rewards = np.zeros(len(observations))
+        for step in range(self.case.steps):
             results, resting = self._step(self.policy.act(observations, rewards), step)
             observations, rewards = results.observations, results.rewards
             ledger.add(rewards)
             if walls:
                 walls.watch(step)
-            if moments is not None:
-                moments[step] += rewards.sum(), rewards @ rewards
-            if resting == lanes:
-                break
-
-        robots = simulation.state.robots.copy()
-        outcomes = {"steps": robots["steps"], "return": ledger.returns}
-        outcomes |= {"score": ledger.scores(robots["steps"]), "bumps": robots["bumps"]}
-        outcomes["path_length"] = robots["travelled"]
-        if walls:
-            return {**outcomes, "wall_covered": walls.shares(), **ledger.recovery()}
-        assert shortest is not None
-        ratios = np.where(robots["arrived"], robots["travelled"] / shortest, np.nan)
-        success = robots["arrived"].astype(np.int64)
-        return {**outcomes, "success": success, "shortest_path": shortest, "path_ratio": ratios}
+            if self.moments is not None:
+                self.moments[step] += rewards.sum(), rewards @ rewards
+            if resting == len(rewards):
+                return
 
     def _step(self, actions: Any, step: int) -> tuple[Results, int]:
         simulation = self.simulation

@@ -11,7 +11,7 @@ from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.robustness.conditions import Condition, Suite
-from gym_robust_nav.robustness.episodes import Case, run_case
+from gym_robust_nav.robustness.episodes import Case, Effort, run_case
 from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.policy import as_policy, name_policies
 from gym_robust_nav.robustness.report import Report
@@ -35,6 +35,7 @@ def evaluate(
     *,
     batch_size: int = BATCH_SIZE,
     threads: int | None = None,
+    path_ratio: bool = True,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
     **env_settings: Any,
@@ -51,6 +52,7 @@ def evaluate(
         seed: Picks the episodes.
         batch_size: How many episodes a policy runs at once. It does not change the rows.
         threads: By default, one for each core. It does not change the rows.
+        path_ratio: Whether to find the shortest paths, which is slow among many obstacles.
         out: A new folder for the report's files.
         progress: Whether to show a progress bar.
         env_settings: Keywords of the environment. They replace a policy's own `env_settings`,
@@ -77,13 +79,12 @@ def evaluate(
         raise ValueError(f"the report would have {rows:,} episodes; the limit is {MAX_ROWS:,}")
 
     seeds = derive_seeds(Purpose.TEST, episodes, int(seed))
+    effort = Effort(batch_size, threads, bool(path_ratio))
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not progress) as bar:
         task = bar.add_task(f"{rows:,} episodes", total=rows)
         trials = [
-            run_case(
-                case, policies[case.policy], seeds, batch_size, threads, partial(bar.advance, task)
-            )
+            run_case(case, policies[case.policy], seeds, effort, partial(bar.advance, task))
             for case in cases
         ]
     report = Report(env_id, int(seed), seeds, trials)

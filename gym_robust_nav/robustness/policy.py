@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
+
 from gym_robust_nav.jit import Array
 
 
@@ -45,9 +47,8 @@ class _Predictor:
 
     def act(self, observations: Array, rewards: Array) -> Array:
         recalled = {} if self.memory is None else {"state": self.memory}
-        actions: Array
         actions, self.memory = self.model.predict(observations, deterministic=True, **recalled)
-        return actions
+        return np.asarray(actions)
 
 
 def as_policy(given: Any) -> Policy:

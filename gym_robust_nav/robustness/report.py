@@ -147,7 +147,8 @@ class Report:
                 f"The policies were tested with their own {', '.join(sorted(unequal))}, so their "
                 "episodes differ. Set the same for all to compare like with like."
             )
-        if any(np.isnan(trial.outcomes.get("shortest_path", 0)).any() for trial in self.trials):
+        searched = [trial.outcomes for trial in self.trials if "shortest_path" in trial.outcomes]
+        if any(np.isnan(each["shortest_path"][each["success"] == 1]).any() for each in searched):
             notes.append(
                 "The search for the shortest path reached its limit in some worlds, and their "
                 "episodes have no path ratio."

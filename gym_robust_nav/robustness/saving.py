@@ -53,8 +53,8 @@ def save_report(report: Report, folder: str | os.PathLike[str], sources: Mapping
                     board.image(name, figure_pixels(figure), 0)
     for policy, stem in _file_names(report.policies).items():
         with Board(folder / "tensorboard" / stem) as board:
-            for suite in report.suites.values():
-                _log_scalars(board, report, suite[policy])
+            for trials in report.suites.values():
+                _log_scalars(board, report, trials[policy])
 
 
 def _describe(trial: Trial) -> Row:

@@ -83,7 +83,7 @@ def _arenas(config: WorldConfig) -> list[Condition]:
     fresh: dict[str, Any] = dict.fromkeys(["scale", "size", "coverage", "gap", "disturbance"])
     fresh |= {"layout": 0, "drift_every": None}
     if config.env_id == NAVIGATION:
-        fresh |= {"start": None, "target": None, "coverage": 0.1}
+        fresh |= {"start": None, "target": None, "coverage": 0.05}
     elif not isinstance(config.to_dict()["start"], str):
         fresh["start"] = "wall"
     return [Condition(name, {**fresh, "map": name}) for name in ("box", "blocks", "maze", "garden")]
@@ -104,7 +104,7 @@ SUITES: dict[str, Callable[[WorldConfig], list[Condition]]] = {
     "sensor-model-v0": _sensor_model,
 }
 _AXES = {"disturbance-v0": "Obstacles moved (%)"}
-_LATEST = {name.rpartition("-")[0]: name for name in SUITES}
+LATEST = {name.rpartition("-")[0]: name for name in SUITES}
 # What "all" means. The first is the default.
 USUAL = {
     NAVIGATION: ["disturbance", "drift", "layouts", "dead-sensors", "faults", "arenas"],
@@ -136,7 +136,7 @@ def find_suites(given: Any, config: WorldConfig) -> list[Suite]:
 
 
 def _built_in(name: str, config: WorldConfig) -> Suite:
-    name = _LATEST.get(name, name)
+    name = LATEST.get(name, name)
     if name not in SUITES:
-        raise ValueError(unknown_name("suite", name, [*_LATEST, "all", "FILE.toml"]))
+        raise ValueError(unknown_name("suite", name, [*LATEST, "all", "FILE.toml"]))
     return Suite(name, SUITES[name](config), _AXES.get(name, "level"))

@@ -14,8 +14,9 @@ from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.robustness import evaluate
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.files import check_unused
+from gym_robust_nav.robustness.suites import LATEST
 from trainers.cli.parsing import parse
-from trainers.policies import describe_source, open_policy
+from trainers.policies import NAMES, describe_source, open_policy
 
 _KEYWORDS = {
     field.name: field.metadata["help"]
@@ -24,20 +25,27 @@ _KEYWORDS = {
 }
 _WORDS: dict[str, Any] = {"size": 2, "target": 2, "start": "*"}  # the rest take one
 _UNSET = object()
+_POLICIES = tyro.conf.arg(
+    metavar="POLICY [POLICY ...]",
+    help="Run folders, champion files, module:object, PPO zips of Stable-Baselines3, or the "
+    f"shipped {', '.join(NAMES)}.",
+    help_behavior_hint="",
+)
+_SUITES = tyro.conf.arg(
+    metavar="SUITE [SUITE ...]",
+    help=f"Any of {', '.join(LATEST)}, all and FILE.toml.",
+    help_behavior_hint="(default: disturbance in navigation, dead-sensors on the Khepera)",
+)
 
 
 @dataclass(frozen=True)
 class Options:
     """Test policies in the same unseen episodes, and report how robust they are."""
 
-    policies: tyro.conf.Positional[list[str]]
-    """Run folders, champion files, shipped names (gp-robust, gp-paper, gnp-robust, gnp-paper,
-    nav-scripted, khepera-scripted), module:object, or PPO zips of Stable-Baselines3."""
+    policies: tyro.conf.Positional[Annotated[list[str], _POLICIES]]
     out: Path | None = None
     """A new folder for the tables, figures and TensorBoard events. Without it, only print."""
-    suite: tuple[str, ...] = ()
-    """Any of nominal, disturbance, drift, layouts, dead-sensors, faults, arenas, sensor-model,
-    all and FILE.toml. By default disturbance in navigation, and dead-sensors on the Khepera."""
+    suite: Annotated[tuple[str, ...], _SUITES] = ()
     env: str | None = None
     """RobustNav-v0 or KheperaWallFollow-v0. By default, the policies' own."""
     episodes: int | None = None
@@ -48,6 +56,8 @@ class Options:
     """Whether GNP networks go on learning by SARSA."""
     exploring: bool | None = None
     """Whether they make random choices. By default, only while they learn."""
+    path_ratio: bool = True
+    """Whether to find the shortest paths, which is slow among many obstacles."""
     batch_size: int = BATCH_SIZE
     """How many episodes a policy runs at once."""
     threads: int | None = None
@@ -74,6 +84,7 @@ def main(arguments: Sequence[str]) -> None:
         options.seed,
         batch_size=options.batch_size,
         threads=options.threads,
+        path_ratio=options.path_ratio,
         progress=sys.stderr.isatty(),
         **keywords,
     )

@@ -1,0 +1,160 @@
+"""`robust-nav evaluate` and `robust-nav replay`, and the policies that they load."""
+
+import csv
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+import trainers
+from gym_robust_nav import evaluate
+from gym_robust_nav.robustness import Condition
+from trainers.cli import main
+
+SUITE = '[[conditions]]\nname = "short"\nsteps = 60\n'
+MODULE = "import numpy as np\ndef ahead(seen):\n    return np.ones((len(seen), 2))\n"
+
+
+def run(command):
+    return main(command.split())
+
+
+def rows(folder):
+    with Path(folder, "episodes.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    """A GNP run, a user's module, and a report on both."""
+    folder = tmp_path_factory.mktemp("prepared")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(sys, "path", [*sys.path])
+        Path("short.toml").write_text(SUITE)
+        Path("my_robots.py").write_text(MODULE)
+        assert run("train gnp --preset paper --generations 2 --max-episode-steps 50 --out net") == 0
+        policies = "net khepera-scripted my_robots:ahead"
+        options = "--suite short.toml --episodes 3 --no-learning --exploring True --noise 2"
+        assert run(f"evaluate {policies} {options} --out report") == 0
+    return folder
+
+
+@pytest.fixture
+def report(prepared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(prepared), *sys.path])
+    return Path(shutil.copytree(prepared / "report", "report"))
+
+
+def test_the_command_gives_the_rows_of_the_python_call(prepared, report):
+    def returns(**switches):
+        policy = trainers.load_policy(prepared / "net", **switches)
+        found = evaluate(policy, None, Condition("short", steps=60), 3, noise=2)
+        return [(row["return"], row["path_length"]) for row in found.rows]
+
+    written = [(float(row["return"]), float(row["path_length"])) for row in rows(report)[:3]]
+    assert written == returns(learning=False, exploring=True)
+    assert returns(learning=False) != written != returns()
+    starts = [
+        trial["env"]["start"]
+        for trial in json.loads((report / "report.json").read_text())["trials"]
+    ]
+    assert starts == ["fixed", "wall", "wall"]
+
+
+def test_env_keywords_are_options(report, capsys):
+    options = "--size 200 150 --coverage 0.1 --start 30 30 1.5 --layout None --drift-every 50 --observation rays"
+    faults = '--faults [{"kind":"bias","sensor":5,"value":0.01}]'
+    assert (
+        run(f"evaluate nav-scripted {options} {faults} --suite nominal --episodes 2 --out r") == 0
+    )
+    assert "nav-scripted on nominal-v0" in capsys.readouterr().out
+    env = json.loads(Path("r/report.json").read_text())["trials"][0]["env"]
+    assert (env["size"], env["start"], env["layout"]) == ([200, 150], [30, 30, 1.5], None)
+    assert (env["drift_every"], env["faults"][0]["kind"]) == (50, "bias")
+    assert run("replay r --row 1 --frames 3") == 0
+
+
+@pytest.mark.parametrize(("row", "extra"), [(1, ""), (5, ""), (6, "--policy my_robots:ahead")])
+def test_replay_films_any_row_from_another_folder(report, capsys, row, extra):
+    assert run(f"replay report --row {row} --frames 4 {extra}") == 0
+    assert f"seed {rows(report)[row]['seed']}" in capsys.readouterr().out
+    with Image.open(report / f"row-{row}.gif") as gif:
+        frames = [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
+    assert len(frames) == 4 and (frames[0] != frames[-1]).any()
+
+
+def test_replay_picks_the_lowest_score_of_a_table_that_a_spreadsheet_has_saved(report):
+    kept = [{**row, "seed": f"{float(row['seed']):.2E}"} for row in rows(report)[5:2:-1]]
+    with (report / "episodes.csv").open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.DictWriter(file, kept[0])
+        writer.writeheader()
+        writer.writerows(kept)
+    assert run("replay report --frames 2") == 0
+    worst = min(kept, key=lambda row: float(row["score"]))
+    assert [path.name for path in report.glob("*.gif")] == [f"row-{worst['row']}.gif"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate", "at least one policy"),
+        ("evaluate gp-robst", "did you mean 'gp-robust'"),
+        ("evaluate nav-scripted nav-scripted", "given twice"),
+        ("evaluate nav-scripted khepera-scripted", "is for KheperaWallFollow-v0"),
+        ("evaluate nav-scripted --observation paper", 'needs observation="rays"'),
+        ("evaluate nav-scripted --noise 2", "unknown setting 'noise'"),
+        ("evaluate nav-scripted --disturbance 0.5", "no effect"),
+        ("evaluate nav-scripted --out report", "overwrites nothing"),
+        ("evaluate nav-scripted --suite absent.toml", "absent.toml"),
+        ("evaluate my_robots:ahead", "give env_id"),
+        ("evaluate my_robots:astern", "cannot import the policy my_robots:astern"),
+        ("evaluate report/summary.csv", "cannot read"),
+        ("replay .", "not a report's folder"),
+        ("replay report --row 9", "from 0 to 8"),
+        ("replay report --row 6", "runs code"),
+        ("replay report --row 3 --policy my_robots:ahead", "did not repeat"),
+        ("replay report --row 3 --frames 1", "frames must be"),
+        ("replay report --row 3 --out film.png", "must end in .gif"),
+        ("replay report --row 3 --out old.gif", "exists"),
+    ],
+)
+def test_mistakes_get_one_line(report, capsys, command, message):
+    Path("old.gif").write_text("mine")
+    assert run(command) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(report.glob("*.gif")) and Path("old.gif").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("report.json", '"format": 1', '"format": 2'),
+        ("report.json", '"env_id": "', '"env_id": "my_robots:'),
+        ("report.json", '"noise"', '"render_mode"'),
+        ("report.json", "}", ""),
+        ("episodes.csv", "return", "prize"),
+        ("episodes.csv", "\n3,", "\n33,"),
+    ],
+)
+def test_a_damaged_report_is_named(report, capsys, name, old, new):
+    (report / name).write_text((report / name).read_text().replace(old, new))
+    assert run("replay report --row 3") == 2
+    assert f"cannot read {report / name}" in capsys.readouterr().err
+
+
+def test_a_ppo_zip_is_a_policy(report, capsys):
+    sb3 = pytest.importorskip("stable_baselines3")
+    sb3.PPO("MlpPolicy", "KheperaWallFollow-v0", seed=0, device="cpu").save("model.zip")
+    Path("short.toml").write_text(SUITE)
+    assert run("evaluate model.zip --env KheperaWallFollow-v0 --suite short.toml --out r") == 0
+    assert run("replay r --policy model.zip --frames 2") == 0
+    Path("model.zip").write_text("cut off")
+    assert run("evaluate model.zip") == 2
+    assert "is not a PPO model" in capsys.readouterr().err

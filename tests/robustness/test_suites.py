@@ -1,0 +1,87 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from gym_robust_nav import KHEPERA, evaluate
+from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.faults import KINDS
+from gym_robust_nav.robustness.scripted import ScriptedWallFollower
+from gym_robust_nav.robustness.suites import find_suites
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        NavigationConfig(observation="paper", size=(300, 200), target=(250, 50), layout=3),
+        KheperaConfig(start=(500, 500, 0), map="box", coverage=0.05, disturbance=0.5),
+    ],
+)
+def test_every_condition_builds_whatever_the_policys_own_map(home):
+    for suite in find_suites("all", home):
+        configs = [home.from_dict({**home.to_dict(), **each.env}) for each in suite.conditions]
+        assert len({json.dumps(config.to_dict()) for config in configs}) == len(configs)
+        for config in configs:
+            simulation = Simulation(config)
+            simulation.reset(simulation.new_observations(), None, [0])
+
+
+@pytest.mark.parametrize(
+    ("home", "digest"), [(NavigationConfig(), "624dd8410169"), (KheperaConfig(), "ca2595aac0a4")]
+)
+def test_a_change_to_a_suite_needs_a_new_version(home, digest):
+    tested = [
+        (suite.name, each.name, each.env, each.steps, each.score_after)
+        for suite in find_suites("all", home)
+        for each in suite.conditions
+    ]
+    assert hashlib.sha256(json.dumps(tested, sort_keys=True).encode()).hexdigest()[:12] == digest
+
+
+def test_the_default_suite_of_navigation_is_the_papers_sweep():
+    [suite] = find_suites(None, NavigationConfig())
+    assert [each.env["disturbance"] for each in suite.conditions] == pytest.approx(
+        np.arange(11) / 10
+    )
+
+
+def test_the_faults_suite_has_every_kind():
+    [suite] = find_suites("faults", KheperaConfig())
+    assert {fault["kind"] for each in suite.conditions for fault in each.env["faults"]} == set(
+        KINDS
+    )
+
+
+def test_the_accident_strikes_at_step_500_and_the_last_1000_steps_count():
+    report = evaluate(ScriptedWallFollower(), episodes=10)
+    healthy, dead = (report.trial(name).curve.mean for name in ("healthy", "sensor 5 dead"))
+    assert len(report.trials) == 9 and len(dead) == 2_000
+    assert np.flatnonzero(healthy != dead)[0] == 500
+    assert report.estimate(report.trial("healthy")).mean == pytest.approx(healthy[1_000:].mean())
+    assert report.worst[0]["condition"] in ("sensor 4 dead", "sensor 5 dead")
+
+
+def test_a_toml_file_is_a_suite(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text('[[conditions]]\nname = "loud"\nsteps = 7\nenv = {noise = 3}\n', "utf-8-sig")
+    [trial] = evaluate(ScriptedWallFollower(), KHEPERA, str(path), 1).trials
+    assert (trial.suite.name, trial.config.noise, trial.outcomes["steps"][0]) == ("mine", 3, 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "conditions is missing"),
+        ("[[conditions", "Expected"),
+        ("[[condition]]", "did you mean 'conditions'"),
+        ("conditions = [3]", r"conditions\[0\]: expected"),
+        ("[[conditions]]\nsteps = 3", "name is missing"),
+        ('[[conditions]]\nname = "a"\nenv = 3', "env must be"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, text, message):
+    (tmp_path / "bad.toml").write_text(text)
+    with pytest.raises(ValueError, match=f"bad.toml: .*{message}"):
+        evaluate(ScriptedWallFollower(), suite=tmp_path / "bad.toml")
