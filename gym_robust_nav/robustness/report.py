@@ -32,7 +32,7 @@ METRICS = {
 RATES = ("success", "recovered")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Report:
     """Its tables are lists of dicts, ready for `pandas.DataFrame`. `print` it for a summary."""
 

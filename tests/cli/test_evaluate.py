@@ -68,7 +68,7 @@ def test_the_command_gives_the_rows_of_the_python_call(prepared, report):
 
 
 def test_env_keywords_are_options(report, capsys):
-    options = "--size 200 150 --coverage 0.1 --start 30 30 1.5 --layout None --drift-every 50 --observation rays"
+    options = "--size 200 150 --coverage 0.1 --start 30 30 1.5 --layout None --drift-every 50"
     faults = '--faults [{"kind":"bias","sensor":5,"value":0.01}]'
     assert (
         run(f"evaluate nav-scripted {options} {faults} --suite nominal --episodes 2 --out r") == 0
