@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 import tyro
 from stable_baselines3 import PPO
+from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
 from gym_robust_nav import evaluate
@@ -13,7 +14,7 @@ from gym_robust_nav.sb3 import make_vec_env
 
 def main(
     seed: int = 0,
-    steps: int = 2_000_000,
+    steps: int = 2_500_000,
     episodes: int = 1_000,
     out: Path = Path("runs/ppo-navigation"),
 ) -> None:
@@ -25,7 +26,7 @@ def main(
         VecNormalize(env, norm_obs=False),  # rewards only, so the saved model stands alone
         n_steps=64,
         batch_size=1024,
-        learning_rate=1e-3,
+        learning_rate=LinearSchedule(1e-3, 0, end_fraction=1),
         ent_coef=0.06,  # a policy with no memory needs chance to get out of a dead end
         seed=seed,
         tensorboard_log=str(out),
