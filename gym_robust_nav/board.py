@@ -35,7 +35,7 @@ class Board:
         self._add(step, summary=text_pb(tag, block))
 
     def image(self, tag: str, pixels: Array, step: int) -> None:
-        """An RGB picture [y, x, 3], with a palette: the writer's checksum is slow on large files."""
+        """An RGB picture [y, x, 3]. A palette keeps it small: the writer's checksum is slow."""
         from PIL import Image
 
         png = io.BytesIO()

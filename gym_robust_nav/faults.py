@@ -13,6 +13,7 @@ from gym_robust_nav.sim import faults as codes
 MAX_FAULTS = 256
 MAX_DELAY = 1_000
 _LAST_STEP = 10**9
+_LARGEST = 10**9  # of a value, so that sums and products stay within a float32
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class SensorFault(Fault):
             if sensor >= len(bounds):
                 raise ValueError(f"sensor must be from 0 to {len(bounds) - 1}, not {sensor}")
             least, most = self.limits(*bounds[sensor].tolist())
-            if not least <= np.float32(np.clip(self.parameter, -3e38, 3e38)) <= most:
+            if not least <= np.float32(self.parameter) <= most:
                 raise ValueError(
                     f"value must be from {least:g} to {most:g} for sensor {sensor}, in observation "
                     f"units, not {self.parameter:g}"
@@ -88,7 +89,7 @@ class Stuck(SensorFault):
     """Reads one value. The default, 0, is a dead sensor."""
 
     kind, code = "stuck", codes.STUCK
-    value: float = setting(0.0, "The reading.")
+    value: float = setting(0.0, "The reading.", -_LARGEST, _LARGEST)
 
     def limits(self, low: float, high: float) -> tuple[float, float]:
         return low, high
@@ -106,7 +107,7 @@ class Noise(SensorFault):
     """Adds Gaussian noise."""
 
     kind, code = "noise", codes.NOISE
-    value: float = setting(REQUIRED, "The standard deviation.", 0)
+    value: float = setting(REQUIRED, "The standard deviation.", 0, _LARGEST)
 
     def limits(self, low: float, high: float) -> tuple[float, float]:
         return 0, high - low
@@ -117,7 +118,7 @@ class Bias(SensorFault):
     """Adds a constant."""
 
     kind, code = "bias", codes.BIAS
-    value: float = setting(REQUIRED, "What is added.")
+    value: float = setting(REQUIRED, "What is added.", -_LARGEST, _LARGEST)
 
     def limits(self, low: float, high: float) -> tuple[float, float]:
         return low - high, high - low
@@ -128,7 +129,7 @@ class Gain(SensorFault):
     """Multiplies the reading."""
 
     kind, code = "gain", codes.GAIN
-    value: float = setting(REQUIRED, "The factor.")
+    value: float = setting(REQUIRED, "The factor.", -_LARGEST, _LARGEST)
 
     def limits(self, low: float, high: float) -> tuple[float, float]:
         return (-np.inf if low < 0 else 0), np.inf
@@ -139,7 +140,7 @@ class Drift(Bias):
     """Adds a constant for each step since it began."""
 
     kind, code = "drift", codes.DRIFT
-    value: float = setting(REQUIRED, "What each step adds.")
+    value: float = setting(REQUIRED, "What each step adds.", -_LARGEST, _LARGEST)
 
 
 @dataclass(frozen=True)
@@ -246,7 +247,7 @@ def no_faults(robots: int, low: Array, high: Array) -> codes.FaultState:
 
 
 def with_faults(state: codes.FaultState, robots: Any, rows: Array) -> codes.FaultState:
-    """A copy of `state`, in which the indexed robots have the packed faults from their next reset."""
+    """A copy of `state`, in which the indexed robots have these faults from their next reset."""
     width = max(state.rows.shape[1], len(rows))
     delay = int(rows["value"][rows["kind"] == codes.DELAY].max(initial=0))
     old_depth = state.memory.shape[2]

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 import numpy.typing as npt
 import platformdirs
 from llvmlite.binding import get_host_cpu_name
@@ -25,6 +26,11 @@ Record: TypeAlias = Any  # one element of a structured array, with its fields as
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _numba: Any = numba
+
+# Casts. An unsigned index skips numba's test for a negative one, and a helper is compiled again
+# for each type of integer that it is given.
+int64: Any = np.int64
+uint64: Any = np.uint64
 
 # Kernels never allocate, so they need no reference counts (`_nrt`), which cost more than the
 # physics. Fast math stays off: every door must round alike, whatever was inlined where.
@@ -58,9 +64,10 @@ def inline(function: Function) -> Function:
 def specialise(generic: Function, versions: dict[type, Callable[..., Any]]) -> None:
     """In kernels, let `generic` be the version for the NamedTuple class of its first argument."""
 
-    @overload(generic, jit_options={"forceinline": True, **_OPTIONS}, strict=False)
     def choose(first: Any, *_: Any) -> Callable[..., Any] | None:
         return versions.get(first.instance_class)
+
+    overload(generic, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
 
 
 def bind(function: Function, *arguments: Any) -> Function:

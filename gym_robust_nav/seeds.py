@@ -9,7 +9,7 @@ from gym_robust_nav.jit import Array
 
 
 class Purpose(enum.IntEnum):
-    """What an episode is for. It is written into the seed's top bits, so purposes never share one."""
+    """What an episode is for. It is the top bits of the seed, so no two purposes share one."""
 
     TRAINING = 1
     VALIDATION = 2  # choosing among candidates
@@ -22,7 +22,9 @@ def derive_seeds(purpose: Purpose, count: int, *path: int) -> Array:
 
     A longer list begins with the shorter one.
     """
-    words = np.random.SeedSequence([len(path), *path], spawn_key=[purpose])
+    # Numbers of a fixed width, or (2**32, 0) would be the same path as (0, 1).
+    entropy = np.array([len(path), *map(seed_word, path)], "<u8").view("<u4")
+    words = np.random.SeedSequence(entropy.tolist(), spawn_key=[purpose])
     return (words.generate_state(count, np.uint64) >> np.uint64(4)) | np.uint64(purpose << 60)
 
 

@@ -8,6 +8,7 @@ import gymnasium as gym
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from gym_robust_nav.envs.config import CONFIGS, WorldConfig
+from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.trials.compiled import CompiledTrials
 from trainers.trials.protocol import Condition, Trials
 
@@ -49,14 +50,20 @@ class Testbed:
         if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
             raise ValueError(f"training needs a flat Box observation, not {space}")
 
-    def trials(self, conditions: Sequence[Condition], config: WorldConfig | None = None) -> Trials:
-        """One episode for each condition. `config` replaces the env's, on the compiled path."""
+    def trials(self, conditions: Sequence[Condition]) -> Trials:
+        """One episode for each condition."""
         if self.envs is None:
             assert self.config is not None
-            return CompiledTrials(config or self.config, conditions, self.steps, self.threads)
+            return CompiledTrials(self.config, conditions, self.steps, self.threads)
         from trainers.trials.stepped import SteppedTrials
 
         return SteppedTrials(self.envs, self.config, conditions, self.steps)
+
+    def fixed_trials(self, purpose: Purpose, seed: int, conditions: Sequence[Condition]) -> Trials:
+        """Episodes that serve a whole run."""
+        trials = self.trials(conditions)
+        trials.begin(derive_seeds(purpose, len(conditions), seed))
+        return trials
 
     def close(self) -> None:
         if self.envs is not None and self._closes_envs:

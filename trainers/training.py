@@ -102,7 +102,7 @@ def _trainer_for(config: RunConfig, env: Any, threads: int | None) -> Iterator[T
     threads = min(available_cores(), MAX_THREADS) if threads is None else threads
     settings = config.trainer_settings()
     testbed = Testbed(
-        env if config.own_env else config.env_id,
+        env if config.own_env else str(config.env_id),
         config.env_settings,
         settings.max_episode_steps,
         whole_number("threads", threads, 1, MAX_THREADS),

@@ -12,6 +12,7 @@ from gym_robust_nav.faults import read_faults
 from gym_robust_nav.jit import Array
 from gym_robust_nav.settings import Settings, setting
 from gym_robust_nav.sim import khepera, navigation
+from gym_robust_nav.sim.patches import SKIN
 
 MAX_SIZE = 1_000_000
 Place = tuple[float, ...]  # (x, y), or (x, y, heading)
@@ -81,6 +82,11 @@ class WorldConfig(Settings):
         """How far from its centre the robot can touch or sense anything."""
         raise NotImplementedError
 
+    @property
+    def patch_blocks(self) -> int:
+        """How many blocks of capsules the robot keeps a copy of."""
+        return 0
+
     def rules(self, size: tuple[float, float]) -> Any:
         """What the task's kernels need, in an arena of this size."""
         raise NotImplementedError
@@ -117,7 +123,11 @@ class NavigationConfig(WorldConfig):
 
     @property
     def reach(self) -> float:
-        return self.radius + (navigation.SIGHT if self.observation == "rays" else 0) + 1
+        return self.radius + (navigation.SIGHT if self.observation == "rays" else 0) + SKIN + 2
+
+    @property
+    def patch_blocks(self) -> int:
+        return 5 if self.observation == "rays" else 2
 
     def rules(self, size: tuple[float, float]) -> navigation.Rules:
         return navigation.Rules(self.observation == "rays", math.hypot(*size))
@@ -137,7 +147,7 @@ class NavigationConfig(WorldConfig):
             actions = np.where(np.isin(actions, range(navigation.ACTIONS)), actions, -1)
         elif actions.dtype.kind not in "iub":
             raise ValueError("not a number")
-        return np.require(actions, np.int64, "CAW")
+        return _for_kernels(actions, np.int64)
 
     def action_rule(self) -> str:
         return "a whole number from 0 to 3"
@@ -179,10 +189,21 @@ class KheperaConfig(WorldConfig):
         return spaces.Box(-1, 1, (2,), np.float32)
 
     def to_actions(self, given: Any) -> Array:
-        return np.require(given, np.float32, "CAWE")
+        actions = np.asarray(given)
+        if actions.dtype.kind not in "iubf":
+            raise ValueError("not a number")
+        if actions.dtype != np.float32:  # a finite speed must stay finite
+            actions = np.where(np.isinf(actions), actions, actions.clip(-1.0, 1.0))
+        return _for_kernels(actions, np.float32)
 
     def action_rule(self) -> str:
         return "two finite wheel speeds"
+
+
+def _for_kernels(actions: Array, dtype: type) -> Array:
+    if actions.dtype == dtype and actions.flags.carray:  # contiguous, aligned and writeable
+        return actions
+    return np.array(actions, dtype, order="C")
 
 
 CONFIGS: dict[str, type[WorldConfig]] = {

@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.envs.stage import Course, Stage, read_pose
+from gym_robust_nav.envs.stage import Course, Stage
 from gym_robust_nav.faults import Faults, no_faults, pack_faults, with_faults
 from gym_robust_nav.jit import Array, bind
 from gym_robust_nav.maps import Map
+from gym_robust_nav.maps.map import read_pose
 from gym_robust_nav.settings import whole_number
+from gym_robust_nav.sim.capsules import empty_blocks
+from gym_robust_nav.sim.faults import NEVER
 from gym_robust_nav.sim.resetting import VARIANTS_TRIED, draw_worlds, start_lanes
-from gym_robust_nav.sim.scene import DRAFT, HOME
+from gym_robust_nav.sim.scene import DRAFT, FIRST_LANE, HOME
 from gym_robust_nav.sim.state import LANE, ROBOT, TRAIL_POINTS, Pose, State
 from gym_robust_nav.sim.stepping import Results, first_invalid, step_lanes
 from gym_robust_nav.threads import MAX_THREADS, run_threads
@@ -40,11 +43,8 @@ class Simulation:
         trails: bool = False,
     ) -> None:
         lanes = whole_number("num_envs", lanes, 1, MAX_LANES)
-        limit = (
-            0
-            if step_limit in (None, -1)
-            else whole_number("max_episode_steps", step_limit, 1, 2**62)
-        )
+        limit = NEVER if step_limit in (None, -1) else step_limit
+        limit = whole_number("max_episode_steps", limit, 1, NEVER)
         self.config = config
         self.threads = min(
             whole_number("threads", threads, 1, MAX_THREADS), -(-lanes // _LANES_A_THREAD)
@@ -57,12 +57,13 @@ class Simulation:
         self.state = State(
             config.rules(self.stage.map.size),
             config.displacement,
-            config.drift_every or 0,
+            config.drift_every,
             limit,
             self.stage.scene,
             self.stage.worlds,
             np.zeros(lanes, LANE),
             np.zeros(self.size, ROBOT),
+            empty_blocks(self.size, config.patch_blocks),
             no_faults(self.size, space.low, space.high),
             np.zeros((self.size, TRAIL_POINTS if trails else 0, 2), np.float32),
         )
@@ -86,6 +87,8 @@ class Simulation:
         """
         lanes = np.arange(len(self.state.lanes)) if lanes is None else lanes
         options = options or {}
+        if not isinstance(options, Mapping):
+            raise ValueError(f"options must be a dict, not {options!r}")
         pose = options.get("pose")
         course = self.stage.course if pose is None else self.stage.plan(read_pose("pose", pose))
         with self.undone_on_error(lanes):
@@ -98,7 +101,7 @@ class Simulation:
             self._start(lanes, course, observations)
 
     def restart(self, observations: Array, lanes: Array) -> None:
-        """Like `reset` with no seeds and no options, in less time."""
+        """Go on to the next episode of lanes that rest. After an error, some may still rest."""
         self.state.lanes["episode"][lanes] += 1
         self.start_episodes(observations, lanes)
 
@@ -209,14 +212,15 @@ class Simulation:
                 found = found and draw(self.state, lane, DRAFT, course.spared, course.trip)
         if not found:
             raise ValueError(
-                f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left a "
-                "way to the target: lower disturbance or displacement, or move the start"
+                f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left "
+                "a way to the target: lower disturbance or displacement, or move the start"
             )
 
     @contextlib.contextmanager
     def undone_on_error(self, lanes: Array) -> Iterator[None]:
         state = self.state
-        rows = np.unique(state.lanes["world"][lanes])
+        rows = state.lanes["world"][lanes]
+        rows = rows[rows >= FIRST_LANE]
         small = state.lanes, state.robots, state.faults.rows, state.faults.memory
         saved = [array.copy() for array in small]
         worlds = [array[rows] for array in state.worlds]

@@ -29,32 +29,35 @@ class RobotEnv(gym.Env[Array, Any]):
         self.render_mode = render_mode
         self.observation_space = self.config.observation_space()
         self.action_space = self.config.action_space()
-        self._actions = np.zeros(self.simulation.action_shape, self.config.action_dtype)
-        self._observations = self.simulation.new_observations()
+        self._actions: Array = np.zeros(self.simulation.action_shape, self.config.action_dtype)
+        self._results = self.simulation.new_results()
         self._step: Any = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        if seed is None and not options and self.simulation.started:
-            self.simulation.restart(self._observations, np.zeros(1, np.int64))
-        else:
-            seeds = [None if seed is None else seed_word(seed)]
-            self.simulation.reset(self._observations, None, seeds, options)
+        seeds = [None if seed is None else seed_word(seed)]
+        self.simulation.reset(self._results.observations, None, seeds, options)
         super().reset(seed=None if seed is None else int(seed))
         if self.render_mode == "human":
             self.render()
-        return self._observations[0].copy(), {self.config.flag: False}
+        return self._results.observations[0].copy(), {self.config.flag: False}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         self._take(action)
         step = self._step or self._bind()
-        reward, terminated, flag = step(self.simulation.state, self._actions, self._observations)
+        reward, terminated, flag = step(self.simulation.state, self._actions, self._results)
         if math.isnan(reward):
             raise self._bad_action(action)
         if self.render_mode == "human":
             self.render()
-        return self._observations[0].copy(), reward, terminated, False, {self.config.flag: flag}
+        return (
+            self._results.observations[0].copy(),
+            reward,
+            terminated,
+            False,
+            {self.config.flag: flag},
+        )
 
     def render(self) -> Any:
         return self.viewer.render(self.simulation, [0])[0]
@@ -88,7 +91,7 @@ class RobotEnv(gym.Env[Array, Any]):
     def _bind(self) -> Any:
         if not self.simulation.started:
             raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
-        arguments = self.simulation.state, self._actions, self._observations
+        arguments = self.simulation.state, self._actions, self._results
         self._step = self.simulation.bound(step_alone, *arguments)
         return self._step
 
@@ -114,7 +117,7 @@ class KheperaWallFollowEnv(RobotEnv):
     config_class = KheperaConfig
 
     def _take(self, action: Any) -> None:
-        if type(action) is np.ndarray and action.shape == (2,) and action.dtype.kind == "f":
+        if type(action) is np.ndarray and action.shape == (2,) and action.dtype.char == "f":
             self._actions[0] = action
         else:
             super()._take(action)

@@ -10,11 +10,11 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map, arenas
 from gym_robust_nav.maps.clutter import clutter_pieces
 from gym_robust_nav.maps.layouts import FIELD_COVERAGE, Recipe, lay_out
-from gym_robust_nav.maps.map import read_pose as read_pose
+from gym_robust_nav.maps.map import read_pose
 from gym_robust_nav.maps.places import choose_ends, choose_wall_start
 from gym_robust_nav.maps.sources import open_map
 from gym_robust_nav.sim import navigation
-from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
+from gym_robust_nav.sim.passage import Trip, is_open, note_links, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
 from gym_robust_nav.sim.scene import DRAFT, HOME, Scene, Worlds, build_worlds
@@ -54,6 +54,8 @@ class Stage:
                 rows[HOME] = rows[DRAFT]
         if not by_chance:
             self.check(self.course, HOME)
+        if self.course.trip is not None:
+            note_links(self.scene, self.worlds, self.course.trip)
 
     def plan(self, pose: Pose) -> Course:
         """The course from a pose, which may be `NOWHERE`."""

@@ -21,6 +21,7 @@ FIELD_COVERAGE = 0.2
 _GAP = 2.2  # in robot radii, like the next
 _MARGIN = 8.0
 _LAYOUTS_TRIED = 64
+_NEARLY = 8  # with more pieces left over than this, another try would not help
 _REDRAW = 2**48  # added to the number of the episode, which never gets this far
 
 
@@ -65,7 +66,7 @@ def lay_out(
 ) -> None:
     """Scatter the clutter into the world `DRAFT`, well clear of the points `kept` [n, xy].
 
-    A layout that leaves no way for the trip is drawn again.
+    A layout that nearly fits, or that leaves no way for the trip, is drawn again.
     """
     gap = _GAP * scene.radius if recipe.gap is None else float(recipe.gap)
     clutter = Clutter(recipe.first, gap, _MARGIN * scene.radius, kept, neighbour_list(scene))
@@ -73,6 +74,8 @@ def lay_out(
     for attempt in range(_LAYOUTS_TRIED):
         draw = episode + attempt * _REDRAW
         if left_over := scatter(scene, worlds, DRAFT, clutter, np.uint64(seed), draw):
+            if left_over <= _NEARLY and attempt + 1 < _LAYOUTS_TRIED:
+                continue
             pieces = len(scene.bodies) - recipe.first
             raise ValueError(
                 f"only {pieces - left_over:,} of {pieces:,} obstacles fit {options}: lower either"

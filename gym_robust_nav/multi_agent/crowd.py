@@ -18,7 +18,7 @@ from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.crowd import empty_places
 from gym_robust_nav.sim.resetting import start_crowd
-from gym_robust_nav.sim.state import Move, Pose
+from gym_robust_nav.sim.state import Pose
 from gym_robust_nav.sim.stepping import step_crowd
 
 MAX_ROBOTS = 1_024
@@ -54,7 +54,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self.observation_spaces = {agent: config.observation_space() for agent in self._indices}
         self.action_spaces = {agent: config.action_space() for agent in self._indices}
         self.state_space = gym.spaces.Box(-1, 1, self.state().shape, np.float32)
-        self._places, self._moves = empty_places(robots), np.zeros((robots, len(Move._fields)))
+        self._places = empty_places(robots)
         self._results = self.simulation.new_results()
         self._idle = dict.fromkeys(self._indices, np.zeros(self.simulation.action_shape[1:], int))
 
@@ -84,7 +84,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         simulation, results, agents = self.simulation, self._results, self.agents
-        arguments = simulation.state, self._places, self._moves, self._checked(actions), results
+        arguments = simulation.state, self._places, self._checked(actions), results
         simulation.bound(step_crowd, *arguments)(*arguments)
         rows, key, indices = results.observations.copy(), self.config.flag, self._indices
         earned, arrived = results.rewards.tolist(), results.terminated.tolist()

@@ -48,7 +48,7 @@ class ShortestPaths:
 
     def _measure_variants(self, run: Callable[[], Array]) -> Array:
         state = self._simulation.state
-        worlds = Worlds(*map(np.copy, state.worlds)) if state.drift_every else state.worlds
+        worlds = Worlds(*map(np.copy, state.worlds)) if state.drift else state.worlds
         waiting = deque(enumerate(state.lanes["world"].tolist()))
         needed, lengths = np.ones(len(waiting), bool), np.empty(len(waiting))
 

@@ -81,7 +81,7 @@ def _broken(
 def _arenas(config: WorldConfig) -> list[Condition]:
     # Whatever described the policy's own map would not fit another.
     fresh: dict[str, Any] = dict.fromkeys(["scale", "size", "coverage", "gap", "disturbance"])
-    fresh |= {"layout": 0, "drift_every": None}
+    fresh |= {"layout": 0, "drift_every": None, "displacement": WorldConfig.displacement}
     if config.env_id == NAVIGATION:
         fresh |= {"start": None, "target": None, "coverage": 0.05}
     elif not isinstance(config.to_dict()["start"], str):

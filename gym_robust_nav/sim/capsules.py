@@ -4,30 +4,32 @@ A polygon is a ring of capsules of radius 0, with the solid on their left. A dis
 of length 0. Capsules are stored eight to a block, field by field, and tested a block at a time.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline
+from gym_robust_nav.jit import Array, inline, uint64
 from gym_robust_nav.sim.simd import (
     WIDTH,
     Float8,
     bits,
+    count_bits,
     full,
     load,
-    lowest_bit,
     maximum,
     minimum,
     sqrt,
     where,
 )
 
-# Fields: the first end, the unit vector to the other end, the length and radius, and the row of
-# the capsule in the table that it came from.
-X, Y, UX, UY, LENGTH, RADIUS, ID = range(7)
-FIELDS = 7
+# Fields: the first end, the unit vector to the other end, the length and radius, the other end's
+# y exactly as the next capsule has it, and a wall's number.
+X, Y, UX, UY, LENGTH, RADIUS, END_Y, ID = range(8)
+FIELDS = 8
 FAR = 1e15  # its square still fits a float32
-EMPTY = (FAR, FAR, 1, 0, 0, 0, 0)  # fills the spare slots of a block
+EMPTY = (FAR, FAR, 1, 0, 0, 0, FAR, 0)  # fills the spare slots of a block
+_CACHE_LINE = 64
 
 
 class Capsule(NamedTuple):
@@ -41,6 +43,10 @@ class Capsule(NamedTuple):
     radius: Float8
 
 
+# A wedge, as the inward normals of its two sides.
+Wedge = tuple[tuple[Float8, Float8], tuple[Float8, Float8]]
+
+
 class Rays(NamedTuple):
     """Eight rays: their origins from the robot's centre, and their unit directions."""
 
@@ -48,6 +54,9 @@ class Rays(NamedTuple):
     y: Float8
     dx: Float8
     dy: Float8
+    girth: float  # each ray sweeps a disc of this radius
+    reach: float  # from the robot's centre: nothing farther off matters
+    wedge: Wedge | None  # holds all the rays, if they point much the same way
 
 
 def ring_capsules(points: Array, following: Array) -> Array:
@@ -57,17 +66,20 @@ def ring_capsules(points: Array, following: Array) -> Array:
     table = np.zeros((len(points), FIELDS), np.float32)
     table[:, [X, Y]] = points
     table[:, [UX, UY]] = edges / length[:, None]
-    table[:, LENGTH] = length
+    table[:, LENGTH], table[:, END_Y] = length, following[:, 1]
     return table
 
 
 def disc_capsule(x: float, y: float, radius: float) -> Array:
-    return np.array([[x, y, 1, 0, 0, radius, 0]], np.float32)
+    return np.array([[x, y, 1, 0, 0, radius, y, 0]], np.float32)
 
 
-def empty_blocks(count: int) -> Array:
-    """Blocks [block, field, slot] that hold nothing."""
-    blocks = np.empty((count, FIELDS, WIDTH), np.float32)
+def empty_blocks(*shape: int) -> Array:
+    """Blocks [*shape, field, slot] that hold nothing."""
+    size = math.prod(shape) * FIELDS * WIDTH
+    room = np.empty(size + _CACHE_LINE, np.float32)
+    aligned = -room.ctypes.data % _CACHE_LINE // room.itemsize  # no load straddles two lines
+    blocks = room[aligned : aligned + size].reshape(*shape, FIELDS, WIDTH)
     blocks[:] = np.array(EMPTY, np.float32)[:, None]
     return blocks
 
@@ -88,7 +100,7 @@ def block_at(blocks: Array, block: int, dx: np.float32, dy: np.float32) -> Capsu
 @inline
 def capsule_at(blocks: Array, block: int, slot: int, dx: np.float32, dy: np.float32) -> Capsule:
     """One capsule of a block, shifted by (dx, dy)."""
-    b, s = np.uint64(block), np.uint64(slot)  # unsigned, to skip numba's test for negative indices
+    b, s = uint64(block), uint64(slot)
     return Capsule(
         blocks[b, X, s] + dx,
         blocks[b, Y, s] + dy,
@@ -114,14 +126,14 @@ def squared_distances(capsule: Capsule, x: Float8, y: Float8) -> Float8:
 
 
 @inline
-def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays, girth: np.float32) -> Float8:
-    """How far discs of radius `girth` travel along rays from (x, y) before they touch a capsule.
+def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays) -> Float8:
+    """How far the rays of a robot at (x, y) go before they touch a capsule.
 
     Only the first end is rounded: in a ring, the other is the next capsule's first.
     """
     along, left = in_frame(capsule, (x - capsule.x) + rays.x, (y - capsule.y) + rays.y)
     ahead, leftward = in_frame(capsule, rays.dx, rays.dy)
-    radius = capsule.radius + girth
+    radius = capsule.radius + np.float32(rays.girth)
 
     # The slack keeps a ray from slipping through the joint between two rounded-off segments.
     slack = np.float32(1e-3) + np.float32(1e-6) * capsule.length
@@ -156,21 +168,24 @@ def closest_approach(own: Capsule, others: Capsule) -> tuple[Float8, Float8]:
 
 
 @inline
-def winding(capsules: Capsule, x: np.float32, y: np.float32) -> int:
+def winding(blocks: Array, block: int, x: float, y: float) -> int:
     """A block's share of the number of solids that hold a point."""
+    capsules = block_at(blocks, block, np.float32(0), np.float32(0))
     px, py = x - capsules.x, y - capsules.y
     _, left = in_frame(capsules, px, py)
-    rise = capsules.uy * capsules.length
     in_disc = px * px + py * py < capsules.radius * capsules.radius
-    upward = (py >= 0) & (py < rise) & (left > 0)
-    downward = (py < 0) & (py >= rise) & (left < 0)
-    return _count(bits(upward | in_disc)) - _count(bits(downward))
+    upward = (capsules.y <= y) & (load(blocks, block, END_Y) > y) & (left > 0)
+    downward = (capsules.y > y) & (load(blocks, block, END_Y) <= y) & (left < 0)
+    return int(count_bits(bits(upward | in_disc)) - count_bits(bits(downward)))
 
 
 @inline
-def _count(slots: int) -> int:
-    count = 0
-    while slots:
-        slots ^= 1 << lowest_bit(slots)
-        count += 1
-    return count
+def in_wedge(capsules: Capsule, x: float, y: float, wedge: Wedge | None, girth: float) -> int:
+    """The slots that rays of this girth might meet, within a wedge from (x, y)."""
+    slots = (1 << WIDTH) - 1
+    if wedge is not None:
+        px, py = capsules.x - x, capsules.y - y
+        for nx, ny in wedge:
+            along = maximum((capsules.ux * nx + capsules.uy * ny) * capsules.length, 0)
+            slots &= bits(px * nx + py * ny + along > -girth - capsules.radius)
+    return slots

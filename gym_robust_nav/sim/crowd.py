@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline
+from gym_robust_nav.jit import Array, Record, inline, int64
 from gym_robust_nav.sim.capsules import FAR, Capsule, Rays, cast
 from gym_robust_nav.sim.scene import Scene
 from gym_robust_nav.sim.simd import WIDTH, Float8, bits, full, load, lowest_bit, minimum
 
 X, Y, NEXT_X, NEXT_Y = range(4)
-_ROUNDING = 1e-6  # of a float32 position, as a share of the arena's size
 
 
 class Crowd(NamedTuple):
@@ -29,17 +28,32 @@ def empty_places(robots: int) -> Array:
 
 
 @inline
-def announce(crowd: Crowd, robot: Record, next_x: float, next_y: float) -> None:
-    """Tell the others where a robot stands and where it is heading. One that arrived has left."""
+def crowd_of(places: Array | None, own: int) -> Crowd | None:
+    if places is None:
+        return None
+    return Crowd(places, int64(own))
+
+
+@inline
+def announce(crowd: Crowd, robot: Record, moving: bool) -> None:
+    """Tell the others where a robot stands, and where it is heading. One that arrived has left."""
     group, slot = crowd.own // WIDTH, crowd.own % WIDTH
+    next_x, next_y = (robot.aim_x, robot.aim_y) if moving else (robot.x, robot.y)
     for field, value in (X, robot.x), (Y, robot.y), (NEXT_X, next_x), (NEXT_Y, next_y):
         crowd.places[group, field, slot] = FAR if robot.arrived else value
 
 
 @inline
+def announce_all(places: Array | None, robots: Array, moving: bool) -> None:
+    if places is not None:
+        for i in range(len(robots)):
+            announce(Crowd(places, i), robots[i], moving and not robots[i].resting)
+
+
+@inline
 def meets_others(scene: Scene, crowd: Crowd | None, x: float, y: float) -> bool:
     if crowd is not None:
-        limit = 2 * scene.radius + _ROUNDING * max(scene.width, scene.height)
+        limit = 2 * scene.radius + scene.rounding
         for group in range(len(crowd.places)):
             if _within(crowd, group, X, x, y, limit) | _within(crowd, group, NEXT_X, x, y, limit):
                 return True
@@ -47,22 +61,20 @@ def meets_others(scene: Scene, crowd: Crowd | None, x: float, y: float) -> bool:
 
 
 @inline
-def cast_at_others(
-    scene: Scene, crowd: Crowd | None, robot: Record, rays: Rays, girth: float
-) -> Float8:
+def cast_at_others(scene: Scene, crowd: Crowd | None, robot: Record, rays: Rays) -> Float8:
     """The lengths of a robot's rays, as if there were only robots to meet."""
     lengths = full(FAR)
     if crowd is not None:
         x, y = np.float32(robot.x), np.float32(robot.y)
         zero, one, radius = np.float32(0), np.float32(1), np.float32(scene.radius)
         for group in range(len(crowd.places)):
-            near = _within(crowd, group, X, robot.x, robot.y, scene.reach + scene.radius)
+            near = _within(crowd, group, X, robot.x, robot.y, rays.reach + scene.radius)
             while near:
                 slot = lowest_bit(near)
                 near &= near - 1
                 other_x, other_y = crowd.places[group, X, slot], crowd.places[group, Y, slot]
                 other = Capsule(other_x, other_y, one, zero, zero, radius)
-                lengths = minimum(lengths, cast(other, x, y, rays, np.float32(girth)))
+                lengths = minimum(lengths, cast(other, x, y, rays))
     return lengths
 
 

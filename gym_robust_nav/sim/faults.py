@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, routine
+from gym_robust_nav.jit import Array, Record, inline, routine, uint64
 from gym_robust_nav.sim import rng
 
 NONE, STUCK, FROZEN, NOISE, BIAS, GAIN, DRIFT, DROPOUT, DELAY, WEAK_WHEEL = range(10)
@@ -54,7 +54,7 @@ def begin_faults(faults: FaultState, robot: int, seed: rng.Key, episode: int, in
 @inline
 def apply_faults(faults: FaultState, robot: int, step: int, observations: Array, at: int) -> None:
     """Corrupt `observations[at]`, which the robot's step number `step` returns."""
-    mine, out = np.uint64(robot), np.uint64(at)
+    mine, out = uint64(robot), uint64(at)
     for i in range(faults.rows.shape[1]):
         row = faults.rows[mine, i]
         reading = observations[out, row.sensor]
@@ -80,7 +80,7 @@ def wheel_strengths(faults: FaultState, robot: int, step: int) -> tuple[float, f
     """The share of its speed that each wheel gives during step number `step`."""
     left = right = 1.0
     for i in range(faults.rows.shape[1]):
-        row = faults.rows[np.uint64(robot), i]
+        row = faults.rows[uint64(robot), i]
         if row.kind == WEAK_WHEEL and row.start <= step < row.stop:
             left *= row.value if row.sensor == LEFT else 1.0
             right *= row.value if row.sensor == RIGHT else 1.0

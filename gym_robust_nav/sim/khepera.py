@@ -1,4 +1,4 @@
-"""The wall-following task, on a Khepera as Michel's Khepera Simulator 2.0 sizes it. Units are mm."""
+"""The wall-following task, on the robot of Michel's Khepera Simulator 2.0. Units are mm."""
 
 import math
 from typing import NamedTuple
@@ -10,10 +10,20 @@ from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd, cast_at_others
 from gym_robust_nav.sim.faults import wheel_strengths
-from gym_robust_nav.sim.queries import gap_at, is_buried, look
+from gym_robust_nav.sim.queries import gap_at, gap_of, is_buried, look, overlaps
 from gym_robust_nav.sim.scene import Scene, Worlds
-from gym_robust_nav.sim.simd import Float8, bits, from_bytes, load, maximum, minimum, store, where
-from gym_robust_nav.sim.state import NOWHERE, Move, Pose, State
+from gym_robust_nav.sim.simd import (
+    Float8,
+    bits,
+    either,
+    from_bytes,
+    load,
+    maximum,
+    minimum,
+    store,
+    where,
+)
+from gym_robust_nav.sim.state import NOWHERE, Pose, State
 
 RADIUS = 27.5
 TOP_SPEED = 10.0
@@ -56,19 +66,15 @@ def action_at(rules: Rules, actions: Array, robot: int) -> Action:
     return actions[robot, 0], actions[robot, 1]
 
 
-def action_from(rules: Rules, numbers: Array) -> Action:
-    return numbers[0], numbers[1]
-
-
-def draw_start(rules: Rules, state: State, robot: Record, key: rng.Key) -> Pose:
-    return random_start(state.scene, state.worlds, np.int64(robot.world), rules.start_by_wall, key)
+def draw_start(rules: Rules, state: State, world: int, key: rng.Key) -> Pose:
+    return random_start(state.scene, state.worlds, world, rules.start_by_wall, key)
 
 
 def face(rules: Rules, robot: Record, heading: float) -> None:
     robot.cos, robot.sin = math.cos(heading), math.sin(heading)
 
 
-def aim(rules: Rules, state: State, index: int, robot: Record, action: Action) -> Move:
+def aim(rules: Rules, state: State, index: int, robot: Record, action: Action) -> None:
     left_strength, right_strength = wheel_strengths(state.faults, index, robot.steps + 1)
     left, right = _speed(action[0]) * left_strength, _speed(action[1]) * right_strength
     chance = rng.draw(robot.noise_key, 2 * robot.steps + 1)
@@ -76,35 +82,54 @@ def aim(rules: Rules, state: State, index: int, robot: Record, action: Action) -
     move_error = MOVE_NOISE * rules.noise * (2 * rng.second_uniform(chance) - 1)
     _turn(robot, (right - left) * (0.01 * (1 + turn_error)))
     stride = (left + right) * (0.25 * (1 + move_error))
-    pay = (left + right) / 20 * (1 - math.sqrt(abs(right - left) / 20))
-    return Move(robot.x + stride * robot.cos, robot.y + stride * robot.sin, abs(stride), pay)
+    robot.aim_x, robot.aim_y = robot.x + stride * robot.cos, robot.y + stride * robot.sin
+    robot.stride = abs(stride)
+    robot.pay = (left + right) / 20 * (1 - math.sqrt(abs(right - left) / 20))
 
 
-def settle(rules: Rules, robot: Record, move: Move, blocked: bool) -> float:
+def collides(rules: Rules, state: State, index: int, robot: Record) -> bool:
+    if robot.stride < robot.leeway:
+        return False
+    return overlaps(
+        state.scene, look(state.scene, state.worlds, robot.world, robot.aim_x, robot.aim_y, None)
+    )
+
+
+def settle(rules: Rules, robot: Record, blocked: bool) -> float:
     robot.bumped = blocked
-    return 0.0 if blocked else move.pay
+    return float(either(blocked, 0.0, robot.pay))
 
 
 def sense(
-    rules: Rules, state: State, robot: Record, crowd: Crowd | None, observations: Array, at: int
+    rules: Rules,
+    state: State,
+    index: int,
+    robot: Record,
+    crowd: Crowd | None,
+    observations: Array,
 ) -> bool:
-    x, y = _to_world(robot, load(SENSORS, FORWARD), load(SENSORS, LEFT))
-    dx, dy = _to_world(robot, load(SENSORS, COS), load(SENSORS, SIN))
-    rays = Rays(x, y, dx, dy)
-    gap, to_walls = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays, 0.0)
-    robot.leeway = gap
+    rays = rays_of(rules, state.scene, robot)
+    seen = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays)
+    to_walls, robot.leeway = seen[1], gap_of(state.scene, seen) - state.scene.rounding
     errors = from_bytes(rng.draw(robot.noise_key, 2 * robot.steps)) * (1 / 127.5) - 1
     gains = 1 + errors * (READING_NOISE * rules.noise)
     of_walls = readings = _read(rules, to_walls, gains)
     if crowd is not None:
-        to_robots = cast_at_others(state.scene, crowd, robot, rays, 0.0)
+        to_robots = cast_at_others(state.scene, crowd, robot, rays)
         readings = _read(rules, minimum(to_walls, to_robots), gains)
-    store(readings, observations, at)
+    store(readings, observations, index)
     return bool((bits(of_walls > NEAR_WALL) != 0) & (bits(readings >= TOO_NEAR) == 0))
 
 
 def flag(rules: Rules, robot: Record) -> bool:
     return bool(robot.bumped)
+
+
+@inline
+def rays_of(rules: Rules, scene: Scene, robot: Record) -> Rays:
+    x, y = _to_world(robot, load(SENSORS, FORWARD), load(SENSORS, LEFT))
+    dx, dy = _to_world(robot, load(SENSORS, COS), load(SENSORS, SIN))
+    return Rays(x, y, dx, dy, 0.0, scene.reach, None)
 
 
 @inline

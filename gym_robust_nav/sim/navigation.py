@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline
+from gym_robust_nav.jit import Array, Record, inline, uint64
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd, cast_at_others
-from gym_robust_nav.sim.queries import look
-from gym_robust_nav.sim.simd import WIDTH, full, load, maximum, minimum, pick
-from gym_robust_nav.sim.state import NOWHERE, Move, Pose, State
+from gym_robust_nav.sim.patches import look_nearby
+from gym_robust_nav.sim.queries import overlaps
+from gym_robust_nav.sim.scene import Scene
+from gym_robust_nav.sim.simd import WIDTH, either, full, load, maximum, minimum, pick
+from gym_robust_nav.sim.state import NOWHERE, Pose, State
 
 RADIUS = 5.0
 ARRIVAL = 5.0  # how near the target counts as there
@@ -30,7 +32,7 @@ _ANGLES = np.arange(HEADINGS) * (2 * math.pi / HEADINGS)
 _COS, _SIN = np.round(np.array([np.cos(_ANGLES), np.sin(_ANGLES)]) * 2**30) / 2**30
 _RAY_HEADINGS = (np.arange(HEADINGS)[:, None] + np.resize(RAY_TURNS, WIDTH)) % HEADINGS
 _RAY_DX, _RAY_DY = _COS[_RAY_HEADINGS].astype(np.float32), _SIN[_RAY_HEADINGS].astype(np.float32)
-_TURNS = np.array([0, 1, HEADINGS - 1, 0], np.uint8)  # by action
+TURNS = np.array([0, 1, -1, 0])  # by action
 
 
 class Rules(NamedTuple):
@@ -46,58 +48,59 @@ def action_at(rules: Rules, actions: Array, robot: int) -> int:
     return int(actions[robot])
 
 
-def action_from(rules: Rules, numbers: Array) -> int:
-    return int(numbers[0])
-
-
-def draw_start(rules: Rules, state: State, robot: Record, key: rng.Key) -> Pose:
+def draw_start(rules: Rules, state: State, world: int, key: rng.Key) -> Pose:
     return NOWHERE  # a start is always given, with a target that it can reach
 
 
 def face(rules: Rules, robot: Record, heading: float) -> None:
-    _set_heading(robot, int(np.rint(heading * (HEADINGS / (2 * math.pi)))))
-    robot.remaining = _squared_distance(robot)
+    robot.heading = 0
+    turn(robot, int(np.rint(heading * (HEADINGS / (2 * math.pi)))))
+    robot.remaining = _distance(robot)
 
 
-def aim(rules: Rules, state: State, index: int, robot: Record, action: int) -> Move:
-    if action != MOVE:
-        _set_heading(robot, robot.heading + _TURNS[np.uint64(action)])
-        return Move(robot.x, robot.y, 0.0, 0.0)
-    return Move(robot.x + robot.cos, robot.y + robot.sin, 1.0, -MOVE_COST)
+def aim(rules: Rules, state: State, index: int, robot: Record, action: int) -> None:
+    """Like `settle`, it has no branch on the action, which a processor could not foresee."""
+    turn(robot, TURNS[uint64(action)])
+    stride = either(action == MOVE, 1.0, 0.0)
+    robot.aim_x, robot.aim_y = robot.x + stride * robot.cos, robot.y + stride * robot.sin
+    robot.stride, robot.pay = stride, -MOVE_COST * stride
 
 
-def settle(rules: Rules, robot: Record, move: Move, blocked: bool) -> float:
-    if move.length == 0:
-        return 0.0
-    robot.bumped = blocked
-    if blocked:
-        robot.nearer = False
-        return move.pay
-    before, after = robot.remaining, _squared_distance(robot)
-    robot.nearer = after < before
-    robot.arrived = after <= ARRIVAL * ARRIVAL
-    robot.remaining = 0.0 if robot.arrived else after
-    return math.sqrt(before) - math.sqrt(robot.remaining) + move.pay
+def collides(rules: Rules, state: State, index: int, robot: Record) -> bool:
+    return overlaps(state.scene, look_nearby(state, index, robot, robot.aim_x, robot.aim_y, None))
+
+
+def settle(rules: Rules, robot: Record, blocked: bool) -> float:
+    idle, before, after = robot.stride == 0, robot.remaining, _distance(robot)
+    robot.bumped = blocked | (idle & robot.bumped)
+    robot.nearer = (after < before) | (idle & robot.nearer)
+    robot.arrived = after <= ARRIVAL
+    robot.remaining = either(robot.arrived, 0.0, after)
+    return float(before - robot.remaining + robot.pay)
 
 
 def sense(
-    rules: Rules, state: State, robot: Record, crowd: Crowd | None, observations: Array, at: int
+    rules: Rules,
+    state: State,
+    index: int,
+    robot: Record,
+    crowd: Crowd | None,
+    observations: Array,
 ) -> bool:
-    out = np.uint64(at)
+    out = uint64(index)
     observations[out, BUMPED] = robot.bumped
     observations[out, NEARER] = robot.nearer
     if rules.rays:
         dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
-        distance = math.sqrt(dx * dx + dy * dy)
+        distance = _distance(robot)
         inverse = 1 / max(distance, 1e-9)
         observations[out, DISTANCE] = distance / rules.diagonal
         observations[out, BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
         observations[out, BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
 
-        rays = Rays(full(0), full(0), load(_RAY_DX, robot.heading), load(_RAY_DY, robot.heading))
-        gap, lengths = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays, RADIUS)
-        robot.leeway = gap
-        lengths = minimum(lengths, cast_at_others(state.scene, crowd, robot, rays, RADIUS))
+        rays = rays_of(rules, state.scene, robot)
+        _, lengths = look_nearby(state, index, robot, robot.x, robot.y, rays)
+        lengths = minimum(lengths, cast_at_others(state.scene, crowd, robot, rays))
         readings = minimum(maximum(lengths * (1 / SIGHT), 0), 1)
         for ray in range(_RAYS):
             observations[out, FIRST_RAY + ray] = pick(readings, ray)
@@ -109,12 +112,21 @@ def flag(rules: Rules, robot: Record) -> bool:
 
 
 @inline
-def _set_heading(robot: Record, heading: int) -> None:
-    robot.heading = heading & (HEADINGS - 1)
+def rays_of(rules: Rules, scene: Scene, robot: Record) -> Rays:
+    dx, dy = load(_RAY_DX, robot.heading), load(_RAY_DY, robot.heading)
+    # The outermost two are a right angle apart, so each is the normal of the other.
+    wedge = (pick(dx, 3), pick(dy, 3)), (pick(dx, 4), pick(dy, 4))
+    return Rays(full(0), full(0), dx, dy, RADIUS, RADIUS + SIGHT + 0.5, wedge)
+
+
+@inline
+def turn(robot: Record, headings: int) -> None:
+    """To the left."""
+    robot.heading = (robot.heading + headings) & (HEADINGS - 1)
     robot.cos, robot.sin = _COS[robot.heading], _SIN[robot.heading]
 
 
 @inline
-def _squared_distance(robot: Record) -> float:
+def _distance(robot: Record) -> float:
     dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
-    return float(dx * dx + dy * dy)
+    return math.sqrt(dx * dx + dy * dy)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, inline, routine
 from gym_robust_nav.sim.queries import UNMOVED
-from gym_robust_nav.sim.scene import Box, Scene, Worlds, body_box, cell_of, slab_of
+from gym_robust_nav.sim.scene import FIRST_WORD, Box, Scene, Worlds, body_box, cell_of, slab_of
 from gym_robust_nav.sim.simd import lowest_bit
 
 WALL = -1  # in place of a body's index
@@ -35,6 +35,10 @@ def list_walls(scene: Scene, box: Box, found: Array) -> int:
         for block in range(scene.cell_starts[cell], scene.cell_starts[cell + span]):
             found[count, 0], found[count, 1] = block, WALL
             count += 1
+    if count > scene.wall_blocks:  # neighbouring cells repeat their walls
+        count = scene.wall_blocks
+        for block in range(count):
+            found[block, 0] = block
     return count
 
 
@@ -46,9 +50,9 @@ def list_bodies(
     for word in range((below + 63) >> 6):
         columns = rows = 0
         for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
-            columns |= worlds.slabs[world, 0, slab, word]
+            columns |= worlds.slabs[world, 0, slab, FIRST_WORD + word]
         for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
-            rows |= worlds.slabs[world, 1, slab, word]
+            rows |= worlds.slabs[world, 1, slab, FIRST_WORD + word]
         near = columns & rows
         while near:
             body = 64 * word + lowest_bit(near)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel, routine
+from gym_robust_nav.jit import Array, inline, int64, kernel, routine
 from gym_robust_nav.sim.capsules import (
     ID,
     Capsule,
@@ -40,6 +40,7 @@ class Trip(NamedTuple):
     target: Point
     wall_marks: Array  # int64 [wall capsule]: the mark of its first end
     parents: Array  # int64 [node]: the bodies, then the groups of linked walls
+    linked: Array  # bool [body]: whether it may be linked to anything in the original world
     found: Array  # room for a list of neighbours
 
 
@@ -47,14 +48,20 @@ def plan_trip(scene: Scene, worlds: Worlds, start: Point, target: Point) -> Trip
     """Join the walls for `is_open`. None if they alone close the way."""
     bodies = len(scene.bodies)
     marks = 2 * np.arange(bodies + scene.walls)
-    trip = Trip(start, target, marks[bodies:].copy(), marks, neighbour_list(scene))
-    if start == target:
-        trip.wall_marks[:] = 2 * bodies
-    elif not _join_walls(scene, worlds, trip):
+    linked = np.ones(bodies, bool)
+    trip = Trip(start, target, marks[bodies:].copy(), marks, linked, neighbour_list(scene))
+    if not _join_walls(scene, worlds, trip):
         return None
     roots, groups = np.unique(trip.wall_marks >> 1, return_inverse=True)
     wall_marks = 2 * (bodies + groups) + (trip.wall_marks & 1)
     return trip._replace(wall_marks=wall_marks, parents=marks[: bodies + len(roots)].copy())
+
+
+def note_links(scene: Scene, worlds: Worlds, trip: Trip) -> None:
+    """Once the original world is final and open, let `is_open` skip the bodies that stand apart."""
+    is_open(scene, worlds, HOME, trip)
+    children = np.flatnonzero(trip.parents >> 1 != np.arange(len(trip.parents)))
+    trip.linked[:] = np.isin(np.arange(len(trip.linked)), [children, trip.parents[children] >> 1])
 
 
 @kernel
@@ -63,17 +70,38 @@ def is_open(scene: Scene, worlds: Worlds, world: int, trip: Trip) -> bool:
     for node in range(len(trip.parents)):
         trip.parents[node] = 2 * node
     for body in range(len(scene.bodies)):
+        if not _is_awake(worlds, world, trip, body):
+            continue
         shape = scene.bodies[body]
         dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
-        half = body_box(shape, dx, dy, scene.radius)
+        half, whole = (
+            body_box(shape, dx, dy, scene.radius),
+            body_box(shape, dx, dy, 2 * scene.radius),
+        )
+        walls = count = list_walls(scene, half, trip.found)
         # A body shaped like a C can close a loop by itself, but only round what its box holds.
         itself = holds(half, *trip.start) | holds(half, *trip.target)
-        whole = body_box(shape, dx, dy, 2 * scene.radius)
-        count = list_walls(scene, half, trip.found)
-        count = list_bodies(scene, worlds, world, whole, body + itself, trip.found, count)
+        for entry in range(
+            walls, list_bodies(scene, worlds, world, whole, len(scene.bodies), trip.found, walls)
+        ):
+            other = trip.found[entry, 1]
+            if other < body + itself or not _is_awake(worlds, world, trip, other):  # each pair once
+                trip.found[count, 0], trip.found[count, 1] = trip.found[entry, 0], other
+                count += 1
         if count and not _link_body(scene, worlds, world, trip, body, count):
             return False
     return True
+
+
+@inline
+def _is_awake(worlds: Worlds, world: int, trip: Trip, body: int) -> bool:
+    """A body that stands apart in the original world has links only if it, or another, moves."""
+    offsets = worlds.offsets
+    return bool(
+        trip.linked[body]
+        | (offsets[world, body, 0] != offsets[HOME, body, 0])
+        | (offsets[world, body, 1] != offsets[HOME, body, 1])
+    )
 
 
 @kernel
@@ -81,7 +109,7 @@ def _join_walls(scene: Scene, worlds: Worlds, trip: Trip) -> bool:
     for wall in range(scene.walls):
         own = capsule_at(scene.blocks, wall // WIDTH, wall % WIDTH, UNMOVED, UNMOVED)
         count = list_walls(scene, capsule_box(own, scene.radius), trip.found)
-        if not _link(scene, worlds, np.int64(HOME), trip, own, trip.wall_marks[wall], count):
+        if not _link(scene, worlds, int64(HOME), trip, own, trip.wall_marks[wall], count):
             return False
     for wall in range(scene.walls):
         trip.wall_marks[wall] = _root(trip.parents, trip.wall_marks[wall])

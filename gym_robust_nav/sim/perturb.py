@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, routine
+from gym_robust_nav.jit import Array, inline, int64, routine
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.queries import would_cover
 from gym_robust_nav.sim.scene import Scene, Worlds, toggle_body
@@ -38,15 +38,28 @@ def perturb(
 
 
 @inline
-def drift_if_due(state: State, lane: int, robots: Array, steps: int) -> None:
-    """Perturb a lane's world again, if it is time to."""
-    if state.drift_every and steps % state.drift_every == 0:
-        record = state.lanes[lane]
-        key = rng.draw(rng.stream_key(record.seed, record.episode, rng.DRIFT, 0), steps)
-        world = record.world
-        perturb(state.scene, state.worlds, world, record.moved, state.displacement, robots, key)
-        for i in range(len(robots)):
-            robots[i].leeway = 0.0
+def drift_worlds(state: State, every: int | None, first: int, last: int) -> None:
+    """Perturb again the worlds of a range of robots that have just stepped, if it is time to."""
+    if every is None:
+        return
+    size = len(state.robots) // len(state.lanes)
+    for lane in range(int64(first) // size, int64(last) // size):
+        robots, record, steps = state.robots[lane * size : (lane + 1) * size], state.lanes[lane], 0
+        for i in range(size):
+            steps = steps if robots[i].resting else robots[i].steps
+        if steps and steps % every == 0:
+            key = rng.draw(rng.stream_key(record.seed, record.episode, rng.DRIFT, 0), steps)
+            perturb(
+                state.scene,
+                state.worlds,
+                record.world,
+                record.moved,
+                state.displacement,
+                robots,
+                key,
+            )
+            for i in range(size):
+                robots[i].patch_x = np.nan
 
 
 @inline

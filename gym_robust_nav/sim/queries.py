@@ -1,56 +1,72 @@
 """What a robot asks of its world: does it fit here, and what do its rays meet?"""
 
+from typing import Any
+
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel, routine
+from gym_robust_nav.jit import Array, inline, int64, kernel, routine, uint64
 from gym_robust_nav.sim.capsules import (
     FAR,
     Rays,
     block_at,
     capsule_at,
     cast,
+    in_wedge,
     squared_distances,
     winding,
 )
-from gym_robust_nav.sim.scene import Scene, Worlds, body_box, cell_of, holds, slab_of
-from gym_robust_nav.sim.simd import Float8, bits, full, lowest_bit, minimum, smallest, sqrt
+from gym_robust_nav.sim.scene import (
+    FIRST_WORD,
+    FROM_BACK,
+    FROM_FRONT,
+    Offset,
+    Scene,
+    Worlds,
+    body_box,
+    cell_of,
+    holds,
+    slab_of,
+)
+from gym_robust_nav.sim.simd import (
+    WIDTH,
+    Float8,
+    bits,
+    following,
+    full,
+    lowest_bit,
+    minimum,
+    smallest,
+    sqrt,
+)
 
 UNMOVED = np.float32(0)  # the offset of a wall
+Seen = tuple[Float8, Float8]  # distances to outlines, of which the least counts; the rays' lengths
+Run = tuple[Any, Any, Offset, Offset]  # blocks from the first to before the second, and their shift
 
 
 @inline
-def collides(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> bool:
-    """Whether a robot here would overlap the outline of a wall or a body."""
-    cell = cell_of(scene, x, y)
-    first, last = scene.cell_starts[cell], scene.cell_starts[cell + np.uint64(1)]
-    if touches(scene, first, last, UNMOVED, UNMOVED, x, y):
-        return True
-    for word in range(worlds.slabs.shape[3]):
-        near = _bodies_near(scene, worlds, world, word, x, y)
+def look(scene: Scene, worlds: Worlds, world: int, x: float, y: float, rays: Rays | None) -> Seen:
+    """What is around a point in the arena. It is exact up to the scene's reach."""
+    walls = wall_run(scene, x, y)
+    seen = look_at(scene, scene.blocks, walls, x, y, rays, nothing_seen(scene))
+    across, along = slabs_at(scene, worlds, world, x, y)
+    for word in words_of(along):
+        near = across[word] & along[word]
         while near:
-            first, last, dx, dy = _body_blocks(scene, worlds, world, 64 * word + lowest_bit(near))
-            if touches(scene, first, last, dx, dy, x, y):
-                return True
+            body = body_run(scene, worlds, world, word, near)
+            seen = look_at(scene, scene.blocks, body, x, y, rays, seen)
             near &= near - 1
-    return False
+    return seen
 
 
 @inline
-def look(
-    scene: Scene, worlds: Worlds, world: int, x: float, y: float, rays: Rays, girth: float
-) -> tuple[float, Float8]:
-    """The gap around a robot here, and the lengths of its rays. Both are exact up to the reach."""
-    cell = cell_of(scene, x, y)
-    first, last = scene.cell_starts[cell], scene.cell_starts[cell + np.uint64(1)]
-    seen = full(scene.reach), full(FAR)
-    seen = _look_at(scene, (first, last, UNMOVED, UNMOVED), x, y, rays, girth, seen)
-    for word in range(worlds.slabs.shape[3]):
-        near = _bodies_near(scene, worlds, world, word, x, y)
-        while near:
-            blocks = _body_blocks(scene, worlds, world, 64 * word + lowest_bit(near))
-            seen = _look_at(scene, blocks, x, y, rays, girth, seen)
-            near &= near - 1
-    return smallest(seen[0]) - scene.radius, seen[1]
+def gap_of(scene: Scene, seen: Seen) -> float:
+    return float(smallest(seen[0]) - scene.radius)
+
+
+@inline
+def overlaps(scene: Scene, seen: Seen) -> bool:
+    return bool(bits(seen[0] < scene.radius))
 
 
 @routine
@@ -58,38 +74,33 @@ def gap_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> floa
     """The gap between a robot here and the nearest outline: negative where they overlap."""
     if not (0 <= x <= scene.width and 0 <= y <= scene.height):
         return -scene.radius
-    return look(scene, worlds, world, x, y, Rays(full(0), full(0), full(1), full(0)), 0.0)[0]
+    return gap_of(scene, look(scene, worlds, world, x, y, None))
 
 
 @routine
 def is_buried(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> bool:
     """Whether a point lies inside a solid. It reads every wall, so ask this last."""
-    for word in range(worlds.slabs.shape[3]):
-        near = _bodies_near(scene, worlds, world, word, x, y)
+    across, along = slabs_at(scene, worlds, world, x, y)
+    for word in words_of(along):
+        near = across[word] & along[word]
         while near:
-            first, last, dx, dy = _body_blocks(scene, worlds, world, 64 * word + lowest_bit(near))
-            if _solids_holding(scene, first, last, dx, dy, x, y) > 0:
+            first, last, dx, dy = body_run(scene, worlds, world, word, near)
+            if _solids_holding(scene, first, last, x - dx, y - dy) > 0:
                 return True
             near &= near - 1
-    return in_wall(scene, x, y)
-
-
-@routine
-def in_wall(scene: Scene, x: float, y: float) -> bool:
     border = -1  # it runs clockwise
-    return _solids_holding(scene, 0, scene.wall_blocks, UNMOVED, UNMOVED, x, y) > border
+    return _solids_holding(scene, uint64(0), uint64(scene.wall_blocks), x, y) > border
 
 
-@routine
-def would_cover(
-    scene: Scene, body: int, dx: np.float32, dy: np.float32, x: float, y: float
-) -> bool:
+@inline
+def would_cover(scene: Scene, body: int, dx: Offset, dy: Offset, x: float, y: float) -> bool:
     """Whether a body at this offset would overlap a robot at (x, y)."""
     shape = scene.bodies[body]
-    return holds(body_box(shape, dx, dy, scene.radius), x, y) and (
-        touches(scene, shape.first, shape.last, dx, dy, x, y)
-        or _solids_holding(scene, shape.first, shape.last, dx, dy, x, y) > 0
-    )
+    if not holds(body_box(shape, dx, dy, scene.radius), x, y):
+        return False
+    first, last = uint64(shape.first), uint64(shape.last)
+    seen = look_at(scene, scene.blocks, (first, last, dx, dy), x, y, None, nothing_seen(scene))
+    return bool(overlaps(scene, seen) or _solids_holding(scene, first, last, x - dx, y - dy) > 0)
 
 
 @kernel
@@ -104,65 +115,79 @@ def robot_fits(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> 
 
 
 @inline
-def touches(
-    scene: Scene, first: int, last: int, dx: np.float32, dy: np.float32, x: float, y: float
-) -> bool:
-    """Whether a robot at (x, y) overlaps a capsule in a run of blocks."""
-    for block in range(first, last):
-        capsules = block_at(scene.blocks, block, dx, dy)
-        limit = capsules.radius + scene.radius
-        if bits(squared_distances(capsules, x, y) < limit * limit):
-            return True
-    return False
+def wall_run(scene: Scene, x: float, y: float) -> Run:
+    cell = cell_of(scene, x, y)
+    first, last = scene.cell_starts[cell], scene.cell_starts[cell + uint64(1)]
+    return uint64(first), uint64(last), UNMOVED, UNMOVED
 
 
 @inline
-def _look_at(
+def slabs_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> tuple[Array, Array]:
+    """The bodies that may be within reach of a point are those in both these bit sets."""
+    row = uint64(world)
+    column, line = uint64(slab_of(x, scene.width)), uint64(slab_of(y, scene.height))
+    return worlds.slabs[row, 0, column], worlds.slabs[row, 1, line]
+
+
+@inline
+def words_of(slab: Array) -> range:
+    return range(uint64(len(slab) - slab[FROM_BACK]), uint64(slab[FROM_FRONT]))
+
+
+@inline
+def body_run(scene: Scene, worlds: Worlds, world: int, word: int, near: int) -> Run:
+    """Of the first body in a word of a bit set."""
+    row, body = uint64(world), uint64(64 * (int64(word) - FIRST_WORD) + lowest_bit(near))
+    shape, offsets = scene.bodies[body], worlds.offsets
+    return (
+        uint64(shape.first),
+        uint64(shape.last),
+        offsets[row, body, 0],
+        offsets[row, body, 1],
+    )
+
+
+@inline
+def nothing_seen(scene: Scene) -> Seen:
+    return full(scene.reach), full(FAR)
+
+
+@inline
+def look_at(
     scene: Scene,
-    blocks: tuple[int, int, np.float32, np.float32],
+    blocks: Array,
+    run: Run,
     x: float,
     y: float,
-    rays: Rays,
-    girth: float,
-    seen: tuple[Float8, Float8],
-) -> tuple[Float8, Float8]:
-    first, last, dx, dy = blocks
+    rays: Rays | None,
+    seen: Seen,
+) -> Seen:
+    block, last, dx, dy = run
     nearest, lengths = seen
-    for block in range(first, last):
-        capsules = block_at(scene.blocks, block, dx, dy)
+    first, visible = block, 0  # a bit for each capsule of up to eight blocks from the first
+    while block < last:
+        capsules = block_at(blocks, block, dx, dy)
         squared = squared_distances(capsules, x, y)
         nearest = minimum(nearest, sqrt(squared) - capsules.radius)
-        limit = capsules.radius + scene.reach
-        in_reach = bits(squared < limit * limit)
-        while in_reach:
-            capsule = capsule_at(scene.blocks, block, lowest_bit(in_reach), dx, dy)
-            to_capsule = cast(capsule, np.float32(x), np.float32(y), rays, np.float32(girth))
-            lengths = minimum(lengths, to_capsule)
-            in_reach &= in_reach - 1
+        if rays is not None:
+            limit = capsules.radius + rays.reach
+            in_sight = bits(squared < limit * limit)
+            in_sight &= in_wedge(capsules, x, y, rays.wedge, rays.girth + scene.rounding)
+            visible |= in_sight << (WIDTH * int64(block - first))
+        block = following(block)
+        if rays is not None and (block == last) | (block - first == WIDTH):
+            while visible:
+                bit = lowest_bit(visible)
+                capsule = capsule_at(blocks, int64(first) + (bit >> 3), bit & 7, dx, dy)
+                lengths = minimum(lengths, cast(capsule, np.float32(x), np.float32(y), rays))
+                visible &= visible - 1
+            first = block
     return nearest, lengths
 
 
 @inline
-def _solids_holding(
-    scene: Scene, first: int, last: int, dx: np.float32, dy: np.float32, x: float, y: float
-) -> int:
+def _solids_holding(scene: Scene, first: int, last: int, x: float, y: float) -> int:
     solids = 0
     for block in range(first, last):
-        solids += winding(block_at(scene.blocks, block, dx, dy), np.float32(x), np.float32(y))
+        solids += winding(scene.blocks, block, x, y)
     return solids
-
-
-@inline
-def _bodies_near(scene: Scene, worlds: Worlds, world: int, word: int, x: float, y: float) -> int:
-    row, at = np.uint64(world), np.uint64(word)
-    column: int = worlds.slabs[row, 0, slab_of(x, scene.width), at]
-    return column & int(worlds.slabs[row, 1, slab_of(y, scene.height), at])
-
-
-@inline
-def _body_blocks(
-    scene: Scene, worlds: Worlds, world: int, body: int
-) -> tuple[int, int, np.float32, np.float32]:
-    row, at = np.uint64(world), np.uint64(body)
-    shape = scene.bodies[at]
-    return shape.first, shape.last, worlds.offsets[row, at, 0], worlds.offsets[row, at, 1]

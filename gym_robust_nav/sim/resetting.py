@@ -12,7 +12,7 @@ from gym_robust_nav.sim.passage import Trip, is_open
 from gym_robust_nav.sim.perturb import perturb
 from gym_robust_nav.sim.scene import FIRST_LANE, HOME, copy_world
 from gym_robust_nav.sim.state import State
-from gym_robust_nav.sim.stepping import observe, record_trail
+from gym_robust_nav.sim.stepping import observe_robots
 
 VARIANTS_TRIED = 1_000
 _STARTS_TRIED = 2_000  # for one robot of a crowd
@@ -65,7 +65,7 @@ def start_lanes(state: State, lanes: Array, start: Start, observations: Array) -
         lane = lanes[i]
         if not _begin(state, lane, lane, 0, start, 0):
             return False
-        observe(state, lane, None, observations, lane)
+        observe_robots(state, observations, None, lane, lane + 1, None)
     return True
 
 
@@ -88,9 +88,8 @@ def start_crowd(state: State, places: Array, starts: Array, observations: Array)
                     break
             else:
                 return i
-            announce(crowd, robot, robot.x, robot.y)
-    for i in range(len(starts)):
-        observe(state, i, Crowd(places, i), observations, i)
+            announce(crowd, robot, False)
+    observe_robots(state, observations, None, 0, len(starts), places)
     return -1
 
 
@@ -98,16 +97,18 @@ def start_crowd(state: State, places: Array, starts: Array, observations: Array)
 def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt: int) -> bool:
     """Reset `state.robots[index]`, which is robot number `rank` of its lane."""
     record, robot = state.lanes[lane], state.robots[index]
-    robot.world = record.world
-    robot.x, robot.y, heading, robot.target_x, robot.target_y = start
-    if np.isnan(start.x):
+    x, y, heading = start.x, start.y, start.heading
+    if np.isnan(x):
         key = rng.draw(rng.stream_key(record.seed, record.episode, rng.START, rank), attempt)
-        robot.x, robot.y, heading = task.draw_start(state.rules, state, robot, key)
+        x, y, heading = task.draw_start(state.rules, state, record.world, key)
+        if np.isnan(x):
+            return False
+    robot.world, robot.x, robot.y = record.world, x, y
+    robot.target_x, robot.target_y = start.target_x, start.target_y
     task.face(state.rules, robot, heading)
     robot.noise_key = rng.stream_key(record.seed, record.episode, rng.NOISE, rank)
     robot.steps = robot.moves = robot.bumps = 0
-    robot.travelled = robot.leeway = 0.0
+    robot.travelled, robot.patch_x = 0.0, np.nan
     robot.bumped = robot.nearer = robot.arrived = robot.resting = False
     begin_faults(state.faults, index, record.seed, record.episode, rank)
-    record_trail(state, index, robot)
-    return not np.isnan(robot.x)
+    return True

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gym_robust_nav.jit import inline
+from gym_robust_nav.jit import inline, int64, uint64
 
 Key: TypeAlias = Any  # a uint64
 
@@ -23,10 +23,10 @@ _NORMAL = np.array([NormalDist().inv_cdf((i + 0.5) / _QUANTILES) for i in range(
 @inline
 def draw(key: Key, counter: Any) -> Key:
     """64 random bits: output number `counter` of the SplitMix64 generator seeded with `key`."""
-    bits = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits = uint64(key) + (uint64(counter) + uint64(1)) * uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> uint64(31))
 
 
 @inline
@@ -38,13 +38,13 @@ def stream_key(seed: Key, episode: int, stream: int, robot: int) -> Key:
 @inline
 def uniform(bits: Key) -> float:
     """A number in [0, 1), from the upper half of a draw."""
-    return float(np.int64(bits >> np.uint64(32)) * 2.0**-32)
+    return float(int64(bits >> uint64(32)) * 2.0**-32)
 
 
 @inline
 def second_uniform(bits: Key) -> float:
     """Another, from the lower half."""
-    return uniform(bits << np.uint64(32))
+    return uniform(bits << uint64(32))
 
 
 @inline
@@ -56,4 +56,4 @@ def between(bits: Key, low: int, high: int) -> int:
 @inline
 def normal(bits: Key) -> float:
     """One of 4,096 equally likely quantiles of the standard normal; the widest are ±3.67."""
-    return float(_NORMAL[bits >> np.uint64(52)])
+    return float(_NORMAL[bits >> uint64(52)])

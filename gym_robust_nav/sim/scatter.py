@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, kernel, routine
+from gym_robust_nav.jit import Array, int64, kernel, routine
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import ID, block_at, capsule_at, closest_approach
 from gym_robust_nav.sim.neighbours import WALL, list_bodies, list_walls, neighbour
@@ -13,7 +13,6 @@ from gym_robust_nav.sim.scene import BORDER, HOME, Scene, Worlds, body_box, copy
 from gym_robust_nav.sim.simd import WIDTH, bits, load
 
 _PLACES_TRIED = 20_000  # for one body
-_FRESH_STARTS = 8
 _ROUNDING = 1e-3
 
 
@@ -31,19 +30,14 @@ def scatter(
 ) -> int:
     """Give every piece of clutter a new place. Returns how many found none."""
     key = rng.stream_key(seed, episode, rng.LAYOUT, 0)
+    copy_world(worlds, int64(HOME), world)
+    for body in range(clutter.first, len(scene.bodies)):
+        toggle_body(scene, worlds, world, body)
     left_over = 0
-    for attempt in range(_FRESH_STARTS):
-        copy_world(worlds, np.int64(HOME), world)
-        for body in range(clutter.first, len(scene.bodies)):
-            toggle_body(scene, worlds, world, body)
-        left_over = 0
-        for body in range(clutter.first, len(scene.bodies)):
-            body_key = rng.draw(rng.draw(key, attempt), body)
-            if left_over or not _place(scene, worlds, world, clutter, body, body_key):
-                left_over += 1
-            toggle_body(scene, worlds, world, body)
-        if left_over == 0 or left_over > 8:  # far too many: another try would not help
-            break
+    for body in range(clutter.first, len(scene.bodies)):
+        if left_over or not _place(scene, worlds, world, clutter, body, rng.draw(key, body)):
+            left_over += 1
+        toggle_body(scene, worlds, world, body)
     return left_over
 
 

@@ -6,11 +6,11 @@ bit sets that say which bodies touch each vertical and each horizontal slab of t
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, kernel, routine
+from gym_robust_nav.jit import Array, Record, inline, int64, kernel, routine, uint64
 from gym_robust_nav.sim.capsules import (
     FIELDS,
     ID,
@@ -29,6 +29,9 @@ from gym_robust_nav.sim.simd import WIDTH, full, smallest
 
 BORDER = 4  # the first walls are the arena's sides
 SLABS = 32  # along each axis
+# A slab starts with how many of its words are used from the back and from the front, so that a
+# search among thousands of bodies skips the empty ends.
+FROM_BACK, FROM_FRONT, FIRST_WORD = range(3)
 # Rows of `Worlds`: the original world, a new layout in the making, then one for each lane.
 HOME, DRAFT, FIRST_LANE = range(3)
 _MAX_CELLS = 1 << 20
@@ -40,11 +43,14 @@ BODY = np.dtype(
         *BOX,
         ("x", "f4"),  # its centre, before any offset
         ("y", "f4"),
-        ("first", "i4"),  # its blocks
-        ("last", "i4"),
+        ("first", "u4"),  # its blocks
+        ("last", "u4"),
         ("capsules", "i4"),
     ]
 )
+
+
+Offset: TypeAlias = Any  # a float32
 
 
 class Scene(NamedTuple):
@@ -52,6 +58,7 @@ class Scene(NamedTuple):
     height: float
     radius: float  # the robot's
     reach: float  # the indexes find everything this near to a point
+    rounding: float  # the most that float32 adds to a measured gap
     cells_per_unit: float
     columns: int
     wall_blocks: int  # the first blocks hold each wall capsule once, in order
@@ -116,7 +123,12 @@ def build_scene(
         records["capsules"] = sizes[1:]
         _measure_boxes(np.concatenate(bodies), records)
     return Scene(
-        *map(float, (width, height, radius, reach, 1 / side)),
+        width=float(width),
+        height=float(height),
+        radius=float(radius),
+        reach=float(reach),
+        rounding=1e-6 * max(width, height, reach),
+        cells_per_unit=1 / side,
         columns=columns,
         wall_blocks=int(starts[1]),
         walls=len(walls),
@@ -129,9 +141,10 @@ def build_scene(
 def build_worlds(scene: Scene, lanes: int) -> Worlds:
     """Rows for the original world and for each lane. Rows that stay unused cost no memory."""
     bodies = len(scene.bodies)
+    lanes = lanes if bodies else 0
     worlds = Worlds(
         np.zeros((FIRST_LANE + lanes, bodies, 2), np.float32),
-        np.zeros((FIRST_LANE + lanes, 2, SLABS, -(-bodies // 64)), np.int64),
+        np.zeros((FIRST_LANE + lanes, 2, SLABS, FIRST_WORD + -(-bodies // 64)), np.int64),
     )
     _index_home(scene, worlds)
     return worlds
@@ -170,7 +183,7 @@ def _list_walls(
 @kernel
 def _index_home(scene: Scene, worlds: Worlds) -> None:
     for body in range(len(scene.bodies)):
-        toggle_body(scene, worlds, HOME, body)
+        toggle_body(scene, worlds, int64(HOME), body)
 
 
 @routine
@@ -178,27 +191,33 @@ def toggle_body(scene: Scene, worlds: Worlds, world: int, body: int) -> None:
     """Enter a body in the slabs within reach of it, or take it out again."""
     dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
     box = body_box(scene.bodies[body], dx, dy, scene.reach)
+    word, slabs = FIRST_WORD + (body >> 6), worlds.slabs
     for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
-        worlds.slabs[world, 0, slab, body >> 6] ^= 1 << (body & 63)
+        slabs[world, 0, slab, word] ^= 1 << (body & 63)
     for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
-        worlds.slabs[world, 1, slab, body >> 6] ^= 1 << (body & 63)
+        row = slabs[world, 1, slab]
+        row[word] ^= 1 << (body & 63)
+        row[FROM_BACK] = max(row[FROM_BACK], len(row) - word)
+        row[FROM_FRONT] = max(row[FROM_FRONT], word + 1)
 
 
 @routine
 def copy_world(worlds: Worlds, source: int, world: int) -> None:
-    for body in range(worlds.offsets.shape[1]):
-        worlds.offsets[world, body, 0] = worlds.offsets[source, body, 0]
-        worlds.offsets[world, body, 1] = worlds.offsets[source, body, 1]
-    for word in range(worlds.slabs.shape[3]):
-        for slab in range(SLABS):
-            worlds.slabs[world, 0, slab, word] = worlds.slabs[source, 0, slab, word]
-            worlds.slabs[world, 1, slab, word] = worlds.slabs[source, 1, slab, word]
+    _copy(worlds.offsets[source], worlds.offsets[world])
+    _copy(worlds.slabs[source], worlds.slabs[world])
 
 
 @inline
-def cell_of(scene: Scene, x: float, y: float) -> np.uint64:
+def _copy(source: Array, destination: Array) -> None:
+    values, places = source.flat, destination.flat
+    for i in range(source.size):
+        places[i] = values[i]
+
+
+@inline
+def cell_of(scene: Scene, x: float, y: float) -> Any:
     """For a point in the arena."""
-    return np.uint64(int(y * scene.cells_per_unit) * scene.columns + int(x * scene.cells_per_unit))
+    return uint64(int(y * scene.cells_per_unit) * scene.columns + int(x * scene.cells_per_unit))
 
 
 @inline
@@ -207,7 +226,7 @@ def slab_of(position: float, extent: float) -> int:
 
 
 @inline
-def body_box(body: Record, dx: float, dy: float, margin: float) -> Box:
+def body_box(body: Record, dx: Offset, dy: Offset, margin: float) -> Box:
     return Box(
         body.left + dx - margin,
         body.bottom + dy - margin,

@@ -9,9 +9,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from llvmlite.binding import initialize_native_asmparser
+from numba.core import cgutils
+from numba.core import types as numba_types
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
+
+types: Any = numba_types
 
 WIDTH = 8
 Float8: TypeAlias = Any
@@ -21,7 +25,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
 
 
-class _Vector(types.Type):
+class _Vector(numba_types.Type):
     def __init__(self, name: str, element: ir.Type) -> None:
         super().__init__(name)
         self.llvm_type = ir.VectorType(element, WIDTH)
@@ -80,7 +84,10 @@ _define_operator(operator.or_, _mask8, _mask8, ir.IRBuilder.or_)
 
 
 def _instruction(result: Any, spread: bool = True) -> Callable[[Any], Callable[..., Any]]:
-    """Make a kernel function from one that emits its instructions."""
+    """Make a kernel function from one that emits its instructions.
+
+    It returns a `result` or, given None, the type of its second argument.
+    """
 
     def define(emit: Any) -> Callable[..., Any]:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -95,7 +102,8 @@ def _instruction(result: Any, spread: bool = True) -> Callable[[Any], Callable[.
             key = function
 
             def generic(self, arguments: Any, _: Any) -> Any:
-                return result(*map(types.unliteral, arguments))
+                kinds = [types.unliteral(argument) for argument in arguments]
+                return (result or kinds[1])(*kinds)
 
         infer_global(function, types.Function(Typing))
         lower_builtin(function, types.VarArg(types.Any))(lower)
@@ -159,26 +167,44 @@ def from_bytes(context: Any, builder: Any, kinds: Any, word: Any) -> Any:
 
 @_instruction(_float8, spread=False)
 def load(context: Any, builder: Any, kinds: Any, array: Any, *index: Any) -> Any:
-    """`array[*index, :8]`, of a float32 array."""
+    """`array[*index]`, of a float32 array whose rows hold eight values."""
     return builder.load(_address(context, builder, kinds, array, index), align=4)
 
 
 @_instruction(types.none, spread=False)
 def store(context: Any, builder: Any, kinds: Any, values: Any, array: Any, *index: Any) -> Any:
-    """`array[*index, :8] = values`, of a float32 array."""
+    """`array[*index] = values`, likewise."""
     builder.store(values, _address(context, builder, kinds[1:], array, index), align=4)
     return context.get_dummy_value()
 
 
-@intrinsic
-def _trailing_zeros(_: Any, word: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], ir.IntType(1)(1))
-
-    return types.int64(types.int64), lower
+@_instruction(types.int64, spread=False)
+def lowest_bit(context: Any, builder: Any, kinds: Any, word: Any) -> Any:
+    """The position of the lowest set bit of an int64."""
+    return builder.cttz(word, ir.IntType(1)(1))
 
 
-lowest_bit: Callable[[int], int] = _trailing_zeros  # the position of the lowest set bit
+@_instruction(types.int64, spread=False)
+def count_bits(context: Any, builder: Any, kinds: Any, word: Any) -> Any:
+    return builder.ctpop(word)
+
+
+@_instruction(None, spread=False)
+def either(context: Any, builder: Any, kinds: Any, condition: Any, a: Any, b: Any) -> Any:
+    """`a if condition else b`, as the type of `a`, with no branch for the processor to guess."""
+    chosen = builder.select(condition, a, context.cast(builder, b, kinds[2], kinds[1]))
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@_instruction(types.uint64, spread=False)
+def following(context: Any, builder: Any, kinds: Any, counter: Any) -> Any:
+    """`counter + 1`, hidden from LLVM, which would unroll a loop that mostly runs once."""
+    initialize_native_asmparser()
+    successor = builder.add(counter, counter.type(1))
+    return builder.asm(
+        ir.FunctionType(counter.type, [counter.type]), "", "=r,0", [successor], False
+    )
 
 
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
@@ -186,17 +212,18 @@ def _lesser(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
-    """Addresses the row by its last element, so that numba's bounds checks cover all eight."""
-    array_kind, *index_kinds = kinds
+    """Taking the row's length as known makes its address a constant offset."""
+    kind, *index_kinds = kinds
+    assert kind.dtype == types.float32 and kind.layout == "C" and kind.ndim == len(index) + 1
     row = [
         context.cast(builder, *pair, types.intp) for pair in zip(index, index_kinds, strict=True)
     ]
-    last = cgutils.get_item_pointer(
-        context,
-        builder,
-        array_kind,
-        context.make_array(array_kind)(context, builder, array),
-        [*row, cgutils.intp_t(WIDTH - 1)],
-        boundscheck=context.enable_boundscheck,
-    )
-    return builder.bitcast(builder.gep(last, [cgutils.intp_t(1 - WIDTH)]), _FLOATS.as_pointer())
+    view = context.make_array(kind)(context, builder, array)
+    shape = cgutils.unpack_tuple(builder, view.shape)
+    if context.enable_boundscheck:
+        for position, length in zip([*row, cgutils.intp_t(WIDTH - 1)], shape, strict=True):
+            cgutils.do_boundscheck(context, builder, position, length)
+    offset = row[0]
+    for position, length in zip(row[1:], shape[1:], strict=False):
+        offset = builder.add(builder.mul(offset, length), position)
+    return builder.gep(builder.bitcast(view.data, _FLOATS.as_pointer()), [offset])

@@ -26,17 +26,25 @@ ROBOT = np.dtype(
         ("y", "f8"),
         ("cos", "f8"),  # of the heading
         ("sin", "f8"),
+        ("aim_x", "f8"),  # where it is trying to go in this step
+        ("aim_y", "f8"),
+        ("stride", "f8"),  # how far that is
+        ("pay", "f8"),  # the part of the step's reward that the action alone decides
         ("target_x", "f8"),  # NaN where the task has no target
         ("target_y", "f8"),
-        ("remaining", "f8"),  # the square of the distance to the target; 0 on arrival
-        ("leeway", "f8"),  # it can travel this far with no test for walls
+        ("remaining", "f8"),  # the distance to the target; 0 on arrival
+        ("leeway", "f8"),  # a Khepera can travel this far with no test for walls
+        ("patch_x", "f8"),  # where its patch was filled; NaN if that is out of date
+        ("patch_y", "f8"),
         ("travelled", "f8"),
         ("noise_key", "u8"),
         ("steps", "i8"),
         ("moves", "i8"),  # tried, so bumps are among them
         ("bumps", "i8"),
         ("world", "i4"),  # its lane's
+        ("patch_blocks", "u1"),
         ("heading", "u1"),  # navigation's, in sixteenths of a turn
+        ("blocked", "?"),  # in this step
         ("bumped", "?"),  # by the last move
         ("nearer", "?"),
         ("arrived", "?"),
@@ -52,23 +60,15 @@ TRAIL_EVERY = 4  # steps between the points of a trail
 TRAIL_POINTS = 2_560
 
 
-class Move(NamedTuple):
-    """What a robot is about to try."""
-
-    x: float
-    y: float
-    length: float
-    pay: float  # the part of the reward that the action alone decides
-
-
 class State(NamedTuple):
     rules: Any  # the task's: its class selects the task's functions
     displacement: float  # of a perturbed body
-    drift_every: int  # 0 for never
-    step_limit: int  # 0 for none
+    drift: int | None  # steps between perturbations; with None, that code is not even compiled
+    step_limit: int
     scene: Scene
     worlds: Worlds
     lanes: Array  # LANE [lane]
     robots: Array  # ROBOT [lane * robots a lane]
+    patches: Array  # float32 [robot, block, field, slot]: see `patches`
     faults: FaultState
     trails: Array  # float32 [robot, point, xy]; no points unless the env renders

@@ -1,18 +1,18 @@
-"""One step of time: for one robot, for many lanes, and for robots that share a world."""
+"""One step of time, for any number of robots. Every door into the physics ends in `step_robots`."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, kernel
+from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
 from gym_robust_nav.sim import task
-from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
+from gym_robust_nav.sim.crowd import announce_all, crowd_of, meets_others
 from gym_robust_nav.sim.faults import apply_faults
-from gym_robust_nav.sim.perturb import drift_if_due
-from gym_robust_nav.sim.queries import collides
-from gym_robust_nav.sim.state import TRAIL_EVERY, TRAIL_POINTS, Move, State
+from gym_robust_nav.sim.perturb import drift_worlds
+from gym_robust_nav.sim.simd import either
+from gym_robust_nav.sim.state import TRAIL_EVERY, TRAIL_POINTS, State
 
-_ROUNDING = 0.5  # leeway is measured in float32: this covers its error in the largest arena
+_BATCH = 64  # lanes whose data stays in the fastest cache from one phase to the next
 
 
 class Results(NamedTuple):
@@ -26,37 +26,84 @@ class Results(NamedTuple):
 
 
 @inline
-def step_robot(state: State, lane: int, action: Any, observations: Array, at: int) -> float:
-    """Step a robot that has its lane to itself. Every door but the multi-robot one comes here."""
-    robot = state.robots[np.uint64(lane)]
-    move = task.aim(state.rules, state, lane, robot, action)
-    reward = _advance(state, lane, robot, None, move)
-    drift_if_due(state, lane, state.robots[lane : lane + 1], robot.steps)
-    return reward if observe(state, lane, None, observations, at) else 0.0
+def step_robots(
+    state: State, actions: Array, results: Results, first: int, last: int, places: Array | None
+) -> int:
+    """Step those of a range of robots that are not resting. Returns how many rest afterwards.
+
+    With `places`, they share a world. Each phase runs for all before the next begins: robots that
+    share a world need that, and short loops let the processor work on several robots at once.
+    """
+    rules, robots = state.rules, state.robots
+    first, last = uint64(first), uint64(last)
+    for i in range(first, last):
+        if not robots[i].resting:
+            task.aim(rules, state, i, robots[i], task.action_at(rules, actions, i))
+    announce_all(places, robots, True)
+    for i in range(first, last):
+        if not robots[i].resting:
+            robots[i].blocked = _is_blocked(state, i, robots[i], places)
+    for i in range(first, last):
+        if not robots[i].resting:
+            results.rewards[i] = _advance(state, robots[i])
+    drift_worlds(state, state.drift, first, last)
+    announce_all(places, robots, False)
+    observe_robots(state, results.observations, results.rewards, first, last, places)
+    resting = 0
+    for i in range(first, last):
+        _report(state, robots[i], results, i)
+        resting += robots[i].resting
+    return resting
 
 
 @inline
-def observe(state: State, index: int, crowd: Crowd | None, observations: Array, at: int) -> bool:
-    """Write what a robot's sensors report, and say whether its reward counts."""
-    robot = state.robots[np.uint64(index)]
-    counts = task.sense(state.rules, state, robot, crowd, observations, at)
-    apply_faults(state.faults, index, robot.steps, observations, at)
-    return counts
-
-
-@inline
-def is_out_of_time(state: State, robot: Record) -> bool:
-    return bool(0 < state.step_limit <= robot.steps)
+def observe_robots(
+    state: State,
+    observations: Array,
+    rewards: Array | None,
+    first: int,
+    last: int,
+    places: Array | None,
+) -> None:
+    """Write what the robots' sensors report, and cancel the rewards that this rules out."""
+    robots = state.robots
+    for i in range(first, last):
+        if not robots[i].resting:
+            counts = task.sense(state.rules, state, i, robots[i], crowd_of(places, i), observations)
+            if rewards is not None:
+                rewards[i] = either(counts, rewards[i], 0.0)
+    for i in range(first, last if state.faults.rows.shape[1] else first):
+        if not robots[i].resting:
+            apply_faults(state.faults, i, robots[i].steps, observations, i)
+    for i in range(first, last if state.trails.shape[1] else first):
+        if robots[i].steps % TRAIL_EVERY == 0:
+            point = robots[i].steps // TRAIL_EVERY % TRAIL_POINTS
+            state.trails[i, point, 0], state.trails[i, point, 1] = robots[i].x, robots[i].y
 
 
 @kernel
-def step_alone(state: State, actions: Array, observations: Array) -> tuple[float, bool, bool]:
+def step_lanes(state: State, actions: Array, results: Results, first: int, last: int) -> int:
+    """Step a range of lanes of one robot each. Returns how many rest afterwards."""
+    resting = 0
+    for start in range(first, last, _BATCH):
+        resting += step_robots(state, actions, results, start, min(start + _BATCH, last), None)
+    return resting
+
+
+@kernel
+def step_alone(state: State, actions: Array, results: Results) -> tuple[float, bool, bool]:
     """Step the first lane: (reward, terminated, flag). An invalid action gives NaN, and no step."""
-    action, robot = task.action_at(state.rules, actions, 0), state.robots[0]
-    if not task.is_valid(state.rules, action):
+    if not task.is_valid(state.rules, task.action_at(state.rules, actions, 0)):
         return np.nan, False, False
-    reward = step_robot(state, 0, action, observations, 0)
-    return reward, robot.arrived, task.flag(state.rules, robot)
+    state.robots[0].resting = False  # a single env goes on for as long as it is stepped
+    step_robots(state, actions, results, 0, 1, None)
+    return results.rewards[0], results.terminated[0], results.flags[0]
+
+
+@kernel
+def step_crowd(state: State, places: Array, actions: Array, results: Results) -> None:
+    """Step the robots of a single shared lane."""
+    step_robots(state, actions, results, 0, len(state.robots), places)
 
 
 @kernel
@@ -71,92 +118,33 @@ def first_invalid(rules: Any, actions: Array) -> int:
     return -1
 
 
-@kernel
-def step_lanes(state: State, actions: Array, results: Results, first: int, last: int) -> int:
-    """Step those of a range of lanes that are not resting. Returns how many rest afterwards."""
-    resting = 0
-    for lane in range(np.uint64(first), np.uint64(last)):
-        robot = state.robots[lane]
-        if robot.resting:
-            _report_rest(results, lane)
-        else:
-            action = task.action_at(state.rules, actions, lane)
-            results.rewards[lane] = step_robot(state, lane, action, results.observations, lane)
-            _report(state, robot, results, lane)
-        resting += robot.resting
-    return resting
-
-
-@kernel
-def step_crowd(state: State, places: Array, moves: Array, actions: Array, results: Results) -> None:
-    """Step the robots of a single shared lane. `moves` is room for a `Move` each."""
-    robots, steps = state.robots, 0
-    for i in range(len(robots)):
-        move = Move(robots[i].x, robots[i].y, 0.0, 0.0)
-        if not robots[i].resting:
-            action = task.action_at(state.rules, actions, i)
-            move = task.aim(state.rules, state, i, robots[i], action)
-        moves[i, 0], moves[i, 1], moves[i, 2], moves[i, 3] = move
-        announce(Crowd(places, i), robots[i], move.x, move.y)
-    for i in range(len(robots)):
-        if not robots[i].resting:
-            move = Move(moves[i, 0], moves[i, 1], moves[i, 2], moves[i, 3])
-            results.rewards[i] = _advance(state, i, robots[i], Crowd(places, i), move)
-            steps = robots[i].steps
-    drift_if_due(state, 0, robots, steps)
-    announce_places(state, places)
-    for i in range(len(robots)):
-        if robots[i].resting:
-            _report_rest(results, i)
-            continue
-        if not observe(state, i, Crowd(places, i), results.observations, i):
-            results.rewards[i] = 0.0
-        _report(state, robots[i], results, i)
+@inline
+def _is_blocked(state: State, index: int, robot: Record, places: Array | None) -> bool:
+    hits_solid = task.collides(state.rules, state, index, robot)
+    hits_robot = meets_others(state.scene, crowd_of(places, index), robot.aim_x, robot.aim_y)
+    return bool((robot.stride > 0) & (hits_solid | hits_robot))
 
 
 @inline
-def announce_places(state: State, places: Array) -> None:
-    for i in range(len(state.robots)):
-        announce(Crowd(places, i), state.robots[i], state.robots[i].x, state.robots[i].y)
-
-
-@inline
-def record_trail(state: State, index: int, robot: Record) -> None:
-    if state.trails.shape[1] and robot.steps % TRAIL_EVERY == 0:
-        point = robot.steps // TRAIL_EVERY % TRAIL_POINTS
-        state.trails[index, point, 0], state.trails[index, point, 1] = robot.x, robot.y
-
-
-@inline
-def _advance(state: State, index: int, robot: Record, crowd: Crowd | None, move: Move) -> float:
-    blocked = False
-    if move.length > 0:
-        blocked = meets_others(state.scene, crowd, move.x, move.y) or (
-            move.length + _ROUNDING > robot.leeway
-            and collides(state.scene, state.worlds, robot.world, move.x, move.y)
-        )
-        robot.moves += 1
-        if blocked:
-            robot.bumps += 1
-        else:
-            robot.x, robot.y = move.x, move.y
-            robot.travelled += move.length
+def _advance(state: State, robot: Record) -> float:
+    blocked = robot.blocked
+    robot.x, robot.y = either(blocked, robot.x, robot.aim_x), either(blocked, robot.y, robot.aim_y)
+    robot.travelled += either(blocked, 0.0, robot.stride)
+    robot.moves += robot.stride > 0
+    robot.bumps += blocked
     robot.steps += 1
-    record_trail(state, index, robot)
-    return task.settle(state.rules, robot, move, blocked)
+    return task.settle(state.rules, robot, blocked)
 
 
 @inline
 def _report(state: State, robot: Record, results: Results, at: int) -> None:
-    out_of_time = is_out_of_time(state, robot)
-    results.terminated[at], results.truncated[at] = robot.arrived, out_of_time
-    results.flags[at] = task.flag(state.rules, robot)
-    robot.resting = robot.arrived | out_of_time
-
-
-@inline
-def _report_rest(results: Results, at: int) -> None:
-    results.rewards[at] = 0.0
-    results.terminated[at] = results.truncated[at] = results.flags[at] = False
-    for value in range(results.observations.shape[1]):
-        results.observations[at, value] = 0.0
+    if robot.resting:
+        results.rewards[at] = 0.0
+        results.terminated[at] = results.truncated[at] = results.flags[at] = False
+        for value in range(results.observations.shape[1]):
+            results.observations[at, value] = 0.0
+    else:
+        arrived, out_of_time = robot.arrived, robot.steps >= state.step_limit
+        results.flags[at] = task.flag(state.rules, robot)
+        results.terminated[at], results.truncated[at] = arrived, out_of_time
+        robot.resting = arrived | out_of_time

@@ -4,8 +4,10 @@ from typing import Any
 
 from gym_robust_nav.jit import Array, Function, Record, specialise
 from gym_robust_nav.sim import khepera, navigation, rng
+from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd
-from gym_robust_nav.sim.state import Move, Pose, State
+from gym_robust_nav.sim.scene import Scene
+from gym_robust_nav.sim.state import Pose, State
 
 _TASKS = (navigation, khepera)
 
@@ -22,12 +24,6 @@ def action_at(rules: Any, actions: Array, robot: int) -> Any:
 
 
 @_per_task
-def action_from(rules: Any, numbers: Array) -> Any:
-    """An action, from a float32 for each of its parts."""
-    raise NotImplementedError
-
-
-@_per_task
 def is_valid(rules: Any, action: Any) -> bool:
     raise NotImplementedError
 
@@ -39,28 +35,44 @@ def face(rules: Any, robot: Record, heading: float) -> None:
 
 
 @_per_task
-def draw_start(rules: Any, state: State, robot: Record, key: rng.Key) -> Pose:
-    """A random pose in the robot's world, or `NOWHERE`."""
+def draw_start(rules: Any, state: State, world: int, key: rng.Key) -> Pose:
+    """A random pose in a world, or `NOWHERE`."""
     raise NotImplementedError
 
 
 @_per_task
-def aim(rules: Any, state: State, index: int, robot: Record, action: Any) -> Move:
-    """Turn the robot, and say where it tries to go."""
+def aim(rules: Any, state: State, index: int, robot: Record, action: Any) -> None:
+    """Turn the robot, and set its aim, stride and pay."""
     raise NotImplementedError
 
 
 @_per_task
-def settle(rules: Any, robot: Record, move: Move, blocked: bool) -> float:
+def collides(rules: Any, state: State, index: int, robot: Record) -> bool:
+    """Whether the robot, at its aim, would overlap a wall or an obstacle."""
+    raise NotImplementedError
+
+
+@_per_task
+def settle(rules: Any, robot: Record, blocked: bool) -> float:
     """Note what came of the move, and return its reward."""
     raise NotImplementedError
 
 
 @_per_task
 def sense(
-    rules: Any, state: State, robot: Record, crowd: Crowd | None, observations: Array, at: int
+    rules: Any,
+    state: State,
+    index: int,
+    robot: Record,
+    crowd: Crowd | None,
+    observations: Array,
 ) -> bool:
-    """Write the true observation to `observations[at]`, and say whether the reward counts."""
+    """Write the true observation to `observations[index]`, and say whether the reward counts."""
+    raise NotImplementedError
+
+
+@_per_task
+def rays_of(rules: Any, scene: Scene, robot: Record) -> Rays:
     raise NotImplementedError
 
 

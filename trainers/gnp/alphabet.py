@@ -38,7 +38,7 @@ def alphabet_of(testbed: Testbed) -> Alphabet:
 
 
 def _thresholds(testbed: Testbed) -> Array:
-    """Evenly spread over a sensor's range or, if it has none, over what random play makes it read."""
+    """Spread over a sensor's range or, if it has none, over what it reads in random play."""
     space: Any = testbed.observation_space
     bounded = np.maximum(np.abs(space.low), np.abs(space.high)) < 1e6
     low, high = (np.where(bounded, bound.astype(float), 0) for bound in (space.low, space.high))

@@ -1,19 +1,33 @@
 """Runs networks, and lets them learn by SARSA as they run."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel
+from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
 from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.sim import rng
+from gym_robust_nav.sim.simd import count_bits, either, following, lowest_bit
 from trainers.gnp.genome import Ports, Sarsa
 
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10
+_BATCH = 16  # lanes that think together: their networks fit the fastest cache
 _TINY = np.float32(1e-30)  # a smaller Q is 0: denormal numbers are slow on many processors
 
-MIND = np.dtype([("node", "u8"), ("last", "u8"), ("chance", "u8")])
+# Where a running network is.
+MIND = np.dtype(
+    [
+        ("node", "u8"),  # the next to run
+        ("last", "u8"),  # the flat index of the sub node that ran last
+        ("chance", "u8"),  # the state of its exploration's generator
+        ("time", "u4"),  # used in this step
+        ("acted", "u4"),  # the one or two processing sub nodes of this step, each + 1, in 16 bits
+        ("owed", "f4"),  # a reward that `last` has yet to learn from
+        ("active", "?"),
+    ],
+    align=True,
+)
 
 
 class Rules(NamedTuple):
@@ -24,64 +38,75 @@ class Rules(NamedTuple):
     exploring: np.uint64  # epsilon, in units of 2^-32
 
 
-class Mind(NamedTuple):
-    """Where a running network is."""
-
-    node: np.uint64  # the next to run
-    last: np.uint64  # the flat index of the sub node that ran last
-    chance: np.uint64  # the state of its exploration's generator
-
-
 def make_rules(networks: Array, judgments: int, sarsa: Sarsa) -> Rules:
     alpha, gamma, exploring = (
         np.float32(sarsa.alpha),
         np.float32(sarsa.gamma),
         sarsa.epsilon * 2**32,
     )
-    return Rules(judgments, networks.shape[-1], alpha, gamma, np.uint64(exploring))
+    return Rules(judgments, networks.shape[-1], alpha, gamma, uint64(exploring))
 
 
 @inline
-def wake(rules: Rules, subs: Array, seed: rng.Key) -> Mind:
+def wake(rules: Rules, subs: Array, mind: Record, seed: rng.Key) -> None:
     """Begin an episode. `subs` is one network, flattened."""
-    start = np.uint64(len(subs) - rules.sub_nodes)
-    return Mind(np.uint64(subs[start].next), start, rng.stream_key(seed, 0, rng.POLICY, 0))
+    mind.last = len(subs) - rules.sub_nodes  # the start node
+    mind.node, mind.chance = subs[mind.last].next, rng.stream_key(seed, 0, rng.POLICY, 0)
+    mind.active = True
 
 
 @inline
 def think(
-    rules: Rules, subs: Array, mind: Mind, sensors: Array, reward: float, actions: Array
-) -> Mind:
-    """Run nodes for one step's time. `reward` is the last step's, and goes to its last node."""
-    node, last, chance = mind
-    owed, time = np.float32(reward), 0
-    while time < STEP_TIME:
-        chance = chance * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        chosen = _choose(rules, subs, node * np.uint64(rules.sub_nodes), chance)
-        sub, previous = subs[chosen], subs[last]
-        q = previous.q + rules.alpha * (owed + rules.gamma * sub.q - previous.q)
-        previous.q = q if abs(q) > _TINY else np.float32(0)
-        owed, last = np.float32(0), chosen
-        if node < np.uint64(rules.judgments):
-            node = np.uint64(sub.next if sensors[sub.channel] >= sub.value else sub.otherwise)
-            time += JUDGMENT_TIME
-        else:
-            actions[sub.channel] = sub.value
-            node = np.uint64(sub.next)
-            time += PROCESSING_TIME
-    return Mind(node, last, chance)
+    rules: Rules, subs: Array, minds: Array, sensors: Array, rewards: Array, actions: Array
+) -> None:
+    """Run the nodes of each active lane for one step's time. `rewards` are the last step's.
+
+    One network's path is a chain of waits and surprises, so the lanes take a node each in turn.
+    """
+    thinking = 0  # a bit for each lane
+    for lane in range(len(minds)):
+        minds[lane].time, minds[lane].acted, minds[lane].owed = 0, 0, rewards[lane]
+        thinking |= minds[lane].active << lane
+    while thinking:
+        waiting, thinking = thinking, 0
+        for _ in range(count_bits(waiting)):
+            at = uint64(lowest_bit(waiting))
+            _run_node(rules, subs[at], minds[at], sensors[at])
+            thinking |= either(minds[at].time < STEP_TIME, waiting & -waiting, 0)
+            waiting &= waiting - 1
+    for lane in range(len(minds)):
+        for acted in uint64(minds[lane].acted >> 16), uint64(minds[lane].acted & 0xFFFF):
+            if acted:
+                sub = subs[lane, acted - uint64(1)]
+                actions[lane, sub.channel] = sub.value
 
 
 @inline
-def _choose(rules: Rules, subs: Array, first: np.uint64, chance: np.uint64) -> np.uint64:
+def _run_node(rules: Rules, subs: Array, mind: Record, sensors: Array) -> None:
+    mind.chance = mind.chance * uint64(6364136223846793005) + uint64(1442695040888963407)
+    chosen = _choose(rules, subs, mind.node * uint64(rules.sub_nodes), mind.chance)
+    sub, last = subs[chosen], subs[mind.last]
+    q = last.q + rules.alpha * (mind.owed + rules.gamma * sub.q - last.q)
+    last.q = either(abs(q) > _TINY, q, 0)
+
+    judges = mind.node < uint64(rules.judgments)
+    sensor = either(judges, sub.channel, 0)
+    mind.acted = either(judges, mind.acted, uint64(mind.acted) << uint64(16) | chosen + uint64(1))
+    mind.node = either(judges & (sensors[sensor] < sub.value), sub.otherwise, sub.next)
+    mind.time += either(judges, JUDGMENT_TIME, PROCESSING_TIME)
+    mind.last, mind.owed = chosen, 0
+
+
+@inline
+def _choose(rules: Rules, subs: Array, first: Any, chance: rng.Key) -> Any:
     """Epsilon-greedy, with ties to the first."""
-    if chance >> np.uint64(32) < rules.exploring:
-        return first + np.uint64(rng.between(rng.draw(chance, 0), 0, rules.sub_nodes - 1))
-    best = first
-    for other in range(first + np.uint64(1), first + np.uint64(rules.sub_nodes)):
-        if subs[other].q > subs[best].q:
-            best = np.uint64(other)
-    return best
+    best, other, end = first, first + uint64(1), first + uint64(rules.sub_nodes)
+    while other < end:
+        best = either(subs[other].q > subs[best].q, other, best)
+        other = following(other)
+    middle = chance >> uint64(16) & uint64(0xFFFF)  # the lowest bits of an LCG are poor
+    at_random = first + (middle * uint64(rules.sub_nodes) >> uint64(16))
+    return either(chance >> uint64(32) < rules.exploring, at_random, best)
 
 
 class NetworkPolicy:
@@ -107,10 +132,10 @@ class NetworkPolicy:
         """Every episode begins with the Q values that the network was saved with."""
         lanes = len(seeds)
         self.networks = self._networks.take(np.arange(lanes), axis=0, mode="wrap")
-        self.active = np.ones(lanes, bool)
         self._subs = self.networks.reshape(lanes, self._networks[0].size)
         self._actions = np.tile(np.array(self._ports.idle, np.float32), (lanes, 1))
         self._minds = np.zeros(lanes, MIND)
+        self.active = self._minds["active"]
         _wake_all(
             self._rules, self._subs, np.array([*map(seed_word, seeds)], np.uint64), self._minds
         )
@@ -124,9 +149,7 @@ class NetworkPolicy:
                 f"after reset with {shape[0]} seeds, this network needs observations of the shape "
                 f"{shape} and as many rewards, not {observations.shape} and {rewards.shape}"
             )
-        _act(
-            self._rules, self._subs, self._minds, self.active, observations, rewards, self._actions
-        )
+        _act(self._rules, self._subs, self._minds, observations, rewards, self._actions)
         return (
             self._actions[:, 0].astype(np.int64) if self._ports.discrete else self._actions.copy()
         )
@@ -135,24 +158,13 @@ class NetworkPolicy:
 @kernel
 def _wake_all(rules: Rules, subs: Array, seeds: Array, minds: Array) -> None:
     for lane in range(len(minds)):
-        mind = minds[lane]
-        mind.node, mind.last, mind.chance = wake(rules, subs[lane], seeds[lane])
+        wake(rules, subs[lane], minds[lane], seeds[lane])
 
 
 @kernel
 def _act(
-    rules: Rules,
-    subs: Array,
-    minds: Array,
-    active: Array,
-    observations: Array,
-    rewards: Array,
-    actions: Array,
+    rules: Rules, subs: Array, minds: Array, observations: Array, rewards: Array, actions: Array
 ) -> None:
-    for lane in range(len(minds)):
-        if active[lane]:
-            mind = minds[lane]
-            before = Mind(mind.node, mind.last, mind.chance)
-            mind.node, mind.last, mind.chance = think(
-                rules, subs[lane], before, observations[lane], rewards[lane], actions[lane]
-            )
+    for first in range(0, len(minds), _BATCH):
+        some = slice(first, first + _BATCH)
+        think(rules, subs[some], minds[some], observations[some], rewards[some], actions[some])

@@ -5,14 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array, kernel
-from gym_robust_nav.sim import task
-from gym_robust_nav.sim.replaying import copy_lane
-from gym_robust_nav.sim.state import State
-from gym_robust_nav.sim.stepping import step_robot
-from trainers.gnp.controller import NetworkPolicy, Rules, make_rules, think, wake
-from trainers.gnp.genome import Ports, Sarsa
-
-_PADDING = 32  # float32 values after a thread's actions, so that no other shares their cache line
+from gym_robust_nav.sim.replaying import TRACKS, Replay, begin_replay
+from gym_robust_nav.sim.stepping import step_robots
+from trainers.gnp.controller import MIND, NetworkPolicy, Rules, make_rules, think, wake
+from trainers.gnp.genome import SUB_NODE, Ports, Sarsa
 
 
 class _Batch(NamedTuple):
@@ -28,24 +24,15 @@ class Networks:
     def __init__(
         self, networks: Array, judgments: int, sarsa: Sarsa, ports: Ports, teacher: int = -1
     ) -> None:
-        self._networks, self._shared, self._ports = networks, (judgments, sarsa, ports), ports
+        self._networks, self._shared = networks, (judgments, sarsa, ports)
         self.learned = networks["q"].copy()
         flat = len(networks), -1
         rules = make_rules(networks, judgments, sarsa)
         self._batch = _Batch(rules, networks.reshape(flat), self.learned.reshape(flat), teacher)
 
-    def roll_out(
-        self,
-        state: State,
-        observations: Array,
-        episode: int,
-        lane: int,
-        who: Array,
-        outcomes: Array,
-    ) -> None:
-        subs = np.empty_like(self._batch.subs[0])
-        actions = np.empty((_PADDING + 1, len(self._ports.idle)), np.float32)[_PADDING // 2 :]
-        _roll_out(state, observations, episode, lane, self._batch, who, outcomes, subs, actions)
+    def roll_out(self, replay: Replay, games: Array) -> None:
+        subs = np.empty((TRACKS, self._batch.subs.shape[1]), SUB_NODE)
+        _roll_out(replay, self._batch, games, subs, np.empty(TRACKS, MIND))
 
     def policy(self, who: Array) -> NetworkPolicy:
         return NetworkPolicy(self._networks[who], *self._shared)
@@ -56,34 +43,31 @@ class Networks:
 
 
 @kernel
-def _roll_out(
-    state: State,
-    observations: Array,
-    episode: int,
-    lane: int,
-    batch: _Batch,
-    who: Array,
-    outcomes: Array,
-    subs: Array,
-    actions: Array,
-) -> None:
-    robot, sensors, action = state.robots[lane], observations[lane], actions[0]
-    for i in range(len(who)):
-        copy_lane(state, observations, episode, lane)
-        for sub in range(len(subs)):
-            subs[sub] = batch.subs[who[i], sub]
-        for channel in range(len(action)):
-            action[channel] = 0
-        mind = wake(batch.rules, subs, state.lanes[lane].seed)
-        total = reward = 0.0
-        while robot.steps < state.step_limit and not robot.arrived:
-            mind = think(batch.rules, subs, mind, sensors, reward, action)
-            reward = step_robot(
-                state, lane, task.action_from(state.rules, action), observations, lane
+def _roll_out(replay: Replay, batch: _Batch, games: Array, subs: Array, minds: Array) -> None:
+    state, first = replay.state, replay.first
+    robots, actions = state.robots[first:], replay.action_rows[first:]
+    sensors, rewards = replay.results.observations[first:], replay.results.rewards[first:]
+    for done in range(0, len(games), TRACKS):
+        some = games[done : done + TRACKS]
+        for i in range(len(some)):
+            begin_replay(replay, some[i].lane, first + i)
+            for sub in range(subs.shape[1]):
+                subs[i, sub] = batch.subs[some[i].who, sub]
+            for channel in range(actions.shape[1]):
+                actions[i, channel] = 0
+            wake(batch.rules, subs[i], minds[i], state.lanes[first + i].seed)
+        resting = 0
+        while resting < len(some):
+            think(batch.rules, subs, minds[: len(some)], sensors, rewards, actions)
+            resting = step_robots(
+                state, replay.actions, replay.results, first, first + len(some), None
             )
-            total += reward
-        outcome = outcomes[i]
-        outcome.score, outcome.success = total, robot.arrived
-        outcome.steps = outcome.simulated = robot.steps
-        for sub in range(len(subs) if episode == batch.teacher else 0):
-            batch.learned[who[i], sub] = subs[sub].q
+            for i in range(len(some)):
+                some[i].score += rewards[i]
+                minds[i].active = not robots[i].resting
+        for i in range(len(some)):
+            game = some[i]
+            game.steps = game.simulated = robots[i].steps
+            game.success = robots[i].arrived
+            for sub in range(subs.shape[1] if game.episode == batch.teacher else 0):
+                batch.learned[game.who, sub] = subs[i, sub].q

@@ -11,7 +11,7 @@ from trainers.gnp.config import PRESETS, GNPSettings
 from trainers.gnp.genome import START, SUB_NODE, Network, Sarsa, check_networks
 from trainers.gnp.rollout import Networks
 from trainers.testbed import Testbed
-from trainers.trials.protocol import Condition, Trials
+from trainers.trials.protocol import Condition
 from trainers.trials.racing import race
 
 _HELD_OUT_EPISODES = 32
@@ -31,8 +31,12 @@ class GNPTrainer:
         sarsa = Sarsa(alpha, settings.gamma, epsilon)
         self._shared = settings.judgment_nodes, sarsa, self._breeder.alphabet.ports
         self.training = testbed.trials([Condition()] * settings.episodes)
-        self._validation = self._fixed_trials(Purpose.VALIDATION, settings.validation_episodes)
-        self._held_out = self._fixed_trials(Purpose.HELD_OUT, _HELD_OUT_EPISODES)
+        self._validation = testbed.fixed_trials(
+            Purpose.VALIDATION, settings.seed, [Condition()] * settings.validation_episodes
+        )
+        self._held_out = testbed.fixed_trials(
+            Purpose.HELD_OUT, settings.seed, [Condition()] * _HELD_OUT_EPISODES
+        )
 
     def first_population(self, generator: np.random.Generator) -> Array:
         return self._breeder.random_networks(generator)
@@ -47,10 +51,10 @@ class GNPTrainer:
         )
         contestants = Networks(networks, *self._shared, teacher=0)
         everyone = np.arange(len(networks))
-        result = race(self.training, contestants, everyone, [settings.episodes], 1, 1, _merit)
+        result = race(self.training, contestants, everyone, [settings.episodes])
         networks["q"][:, :START] = contestants.learned[:, :START]
         ranked = networks.take(result.order, axis=0)
-        rates = result.outcomes["score"].sum(axis=1) / result.outcomes["steps"].sum(axis=1)
+        rates = result.games["score"].sum(axis=1) / result.games["steps"].sum(axis=1)
         return ranked, {
             "fitness/best": result.merit[result.order[0]],
             "fitness/mean": result.merit.mean(),
@@ -63,29 +67,18 @@ class GNPTrainer:
     def champion(self, ranked: Array) -> Network:
         finalists = np.arange(min(_FINALISTS, len(ranked)))
         rounds = [self.settings.validation_episodes]
-        result = race(
-            self._validation, Networks(ranked, *self._shared), finalists, rounds, 1, 1, _merit
-        )
+        result = race(self._validation, Networks(ranked, *self._shared), finalists, rounds)
         return Network(ranked[result.order[0]].copy(), *self._shared)
 
     def held_out(self, network: Network) -> dict[str, float]:
         contestant = Networks(network.nodes[None], *self._shared)
-        outcomes = self._held_out.run(contestant, np.zeros(1, int), range(_HELD_OUT_EPISODES))
+        games = self._held_out.run(contestant, np.zeros(1, int), range(_HELD_OUT_EPISODES))
         return {
-            "reward_per_step": float(outcomes["score"].sum() / outcomes["steps"].sum()),
-            "return": float(outcomes["score"].mean()),
+            "reward_per_step": float(games["score"].sum() / games["steps"].sum()),
+            "return": float(games["score"].mean()),
         }
 
     def check(self, networks: Array) -> None:
         if networks.dtype != SUB_NODE or networks.shape != self._breeder.shape:
             raise ValueError("its networks do not match the run's settings")
         check_networks(networks, self.settings.judgment_nodes, self._breeder.alphabet.ports)
-
-    def _fixed_trials(self, purpose: Purpose, episodes: int) -> Trials:
-        trials = self.testbed.trials([Condition()] * episodes)
-        trials.begin(derive_seeds(purpose, episodes, self.settings.seed))
-        return trials
-
-
-def _merit(outcomes: Array) -> Array:
-    return np.asarray(outcomes["score"].mean(axis=1))

@@ -23,11 +23,8 @@ class GPSettings(TrainerSettings):
     worlds: int = setting(20, "How many worlds a program is scored in.", 1, 2_000)
     fresh_worlds: bool = setting(
         False,
-        "Draw new variants for each generation, in place of keeping the original world and its "
-        "first variants for the whole run.",
-    )
-    racing: bool = setting(
-        False, "Merge programs that behave alike, and drop the weakest after a few worlds."
+        "Race the distinct programs through new variants in each generation. Otherwise the "
+        "original world and the first variants serve the whole run.",
     )
     validation_episodes: int = setting(
         0, "Fresh worlds on which the parents are scored again to pick the champion.", 0, 10_000
@@ -44,7 +41,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "disturbance": 1.0,
         "worlds": 64,
         "fresh_worlds": True,
-        "racing": True,
         "validation_episodes": 500,
     },
     "paper": {"observation": "paper"},

@@ -1,5 +1,6 @@
 """Runs programs. A tree compiles to a jump table, so a running program is one integer: its row."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,21 +16,21 @@ NOT_STARTED = -1
 _END, _LEAF, _ROW = 0, 1, 4  # a tree node's notes, beside IF_FALSE and IF_TRUE
 
 
-class JumpTables(NamedTuple):
+class Tables(NamedTuple):
     """Rows are numbered as they are reached, so dead code never makes two tables differ."""
 
     rows: Array  # uint16 [row, field]: the tables, one after another
     starts: Array  # int64 [program + 1]
 
-    def keys(self) -> list[bytes]:
-        """Programs with equal keys behave alike."""
+    def behaviours(self) -> list[bytes]:
+        """Each table as bytes: programs with the same ones behave alike."""
         bounds = (self.starts * self.rows.strides[0]).tolist()
         data = self.rows[: self.starts[-1]].tobytes()
-        return [data[first:last] for first, last in zip(bounds, bounds[1:], strict=False)]
+        return [data[first:last] for first, last in itertools.pairwise(bounds)]
 
 
-def jump_tables(trees: Array) -> JumpTables:
-    tables = JumpTables(np.empty((trees.size, 4), np.uint16), np.zeros(len(trees) + 1, np.int64))
+def jump_tables(trees: Array) -> Tables:
+    tables = Tables(np.empty((trees.size, 4), np.uint16), np.zeros(len(trees) + 1, np.int64))
     _compile(trees, tables, np.empty((trees.shape[1], 5), np.int64), np.empty(trees.shape[1], int))
     return tables
 
@@ -37,16 +38,18 @@ def jump_tables(trees: Array) -> JumpTables:
 @inline
 def next_row(table: Array, row: int, observations: Array, at: int) -> int:
     """Where the program goes, given the observation that followed the action of `row`."""
-    here = np.uint64(row)
-    if observations[np.uint64(at), table[here, SENSE]] > 0.5:
-        return int(table[here, IF_TRUE])
-    return int(table[here, IF_FALSE])
+    return int(table[row, IF_FALSE + is_true(observations[at, table[row, SENSE]])])
+
+
+@inline
+def is_true(sense: float) -> bool:
+    return sense > 0.5
 
 
 class ProgramPolicy:
     """A `Policy` that runs one program in all lanes, or program `who[i]` in lane i."""
 
-    def __init__(self, tables: JumpTables, who: Array | None = None) -> None:
+    def __init__(self, tables: Tables, who: Array | None = None) -> None:
         self._tables, self._who = tables, who
         self.reset([])
 
@@ -78,7 +81,7 @@ def _act(tables: Array, starts: Array, rows: Array, observations: Array, actions
 
 
 @kernel
-def _compile(trees: Array, tables: JumpTables, notes: Array, leaves: Array) -> None:
+def _compile(trees: Array, tables: Tables, notes: Array, leaves: Array) -> None:
     for i in range(len(trees)):
         _wire(trees[i], notes)
         table = tables.rows[tables.starts[i] :]

@@ -12,13 +12,13 @@ from trainers.gp.config import PRESETS, GPSettings
 from trainers.gp.genome import END, Program, capacity, check_trees
 from trainers.gp.rollout import Programs
 from trainers.testbed import Testbed
-from trainers.trials.protocol import Condition, Trials
-from trainers.trials.racing import race
+from trainers.trials.protocol import Condition
+from trainers.trials.racing import Race, best_share, doubling, race
 
 _HELD_OUT_EPISODES = 200
-_REMEMBERED_GENERATIONS = 50  # as a multiple of the population: it bounds the memory of scores
-_SURVIVAL = 0.4
-_FIRST_ROUND = 2
+_REMEMBERED_PROGRAMS = 100_000
+_SURVIVAL = 0.4  # of a round, when racing
+_SCORE = np.dtype([("fitness", "f8"), ("success", "f8")])
 
 
 class GPTrainer:
@@ -34,13 +34,20 @@ class GPTrainer:
                 f"GP needs an env like {NAVIGATION}, with Discrete(4) actions and an observation "
                 f"that starts with [bumped, nearer]; this one's actions are {testbed.action_space}"
             )
-        self.settings, self.testbed = settings, testbed
+        self.settings = settings
+        self._compiled = testbed.envs is None
+        config = testbed.config
+        self._steady = self._compiled and not (config and (config.faults or config.drift_every))
         first = Condition(undisturbed=not settings.fresh_worlds)
         self.training = testbed.trials([first, *[Condition()] * (settings.worlds - 1)])
-        self._known: dict[bytes, tuple[float, float]] = {}  # (merit, success rate) by behaviour
-        self._begin(0)
-        self._validation = self._fixed_trials(Purpose.VALIDATION, settings.validation_episodes)
-        self._held_out = self._fixed_trials(Purpose.HELD_OUT, _HELD_OUT_EPISODES)
+        self._draw_worlds(0)
+        self._known: dict[bytes, tuple[float, float]] = {}  # _SCORE by behaviour
+        self._held_out = testbed.fixed_trials(
+            Purpose.HELD_OUT, settings.seed, [Condition()] * _HELD_OUT_EPISODES
+        )
+        self._validation = testbed.fixed_trials(
+            Purpose.VALIDATION, settings.seed, [Condition()] * max(settings.validation_episodes, 1)
+        )
 
     def first_population(self, generator: np.random.Generator) -> Array:
         return breed.random_programs(self.settings, generator)
@@ -49,52 +56,38 @@ class GPTrainer:
         return breed.breed(ranked, self.settings, generator)
 
     def rank(self, trees: Array, generation: int) -> tuple[Array, dict[str, float]]:
-        settings, programs = self.settings, Programs(trees)
-        keys = programs.tables.keys()
-        firsts = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
-        if settings.fresh_worlds:
-            self._begin(generation)
-        if settings.fresh_worlds or settings.racing or self._memory_is_full():
-            self._known.clear()
-        new = np.array(sorted(i for key, i in firsts.items() if key not in self._known), int)
-        rounds = _rounds(settings.worlds) if settings.racing else [settings.worlds]
-        result = race(self.training, programs, new, rounds, _SURVIVAL, settings.parents, _merit)
-        played = (result.outcomes["steps"] > 0).sum(axis=1)
-        rates = result.outcomes["success"].sum(axis=1) / played
-        for i, merit, rate in zip(new.tolist(), result.merit.tolist(), rates.tolist(), strict=True):
-            self._known[keys[i]] = merit, rate
-
-        merits, rates = np.transpose([self._known[key] for key in keys])
-        if settings.racing:
-            order = np.concatenate([new[result.order], np.setdiff1d(range(len(trees)), new)])
+        programs = Programs(trees, self._steady)
+        behaviours = programs.tables.behaviours()
+        if self.settings.fresh_worlds:
+            self._draw_worlds(generation)
+            order, scores = self._race(programs, behaviours)
         else:
-            order = np.argsort(-merits, kind="stable")
-        fitness = -merits * settings.worlds / MOVE_COST  # the paper's sum of f = 10,000 d + m
+            order, scores = self._rank_exactly(programs, behaviours)
+        parents = scores[order[: self.settings.parents]]
         return trees[order], {
-            "fitness/best": round(fitness[order[0]], 2),
-            "fitness/mean": round(fitness.mean(), 2),
-            "success/best": rates[order[0]],
-            "success/mean": rates.mean(),
-            "population/diversity": len(firsts) / len(trees),
-            "population/genome_size": np.count_nonzero(trees != END) / len(trees),
+            "fitness/best": parents["fitness"][0],
+            "fitness/mean": parents["fitness"].mean(),
+            "success/best": parents["success"][0],
+            "success/mean": parents["success"].mean(),
+            "population/diversity": len(set(behaviours)) / len(trees),
+            "population/genome_size": int(np.count_nonzero(trees != END)) / len(trees),
         }
 
     def champion(self, ranked: Array) -> Program:
-        if self._validation is None:
+        if not self.settings.validation_episodes:
             return Program(ranked[0])
         finalists = np.arange(self.settings.parents)
-        rounds = _rounds(self.settings.validation_episodes)[-3:]
-        result = race(
-            self._validation, Programs(ranked[finalists]), finalists, rounds, 0.5, 2, _merit
+        rounds = doubling(
+            self.settings.validation_episodes // 8 + 1, self.settings.validation_episodes
         )
+        programs = Programs(ranked[finalists], self._steady)
+        result = race(self._validation, programs, finalists, rounds, _merit, best_share(0.5, 2))
         return Program(ranked[result.order[0]])
 
     def held_out(self, program: Program) -> dict[str, float]:
-        assert self._held_out is not None
-        outcomes = self._held_out.run(
-            Programs(program.symbols[None]), np.zeros(1, int), range(_HELD_OUT_EPISODES)
-        )
-        return {"success_rate": float(outcomes["success"].mean())}
+        contestant = Programs(program.symbols[None], self._steady)
+        games = self._held_out.run(contestant, np.zeros(1, int), range(_HELD_OUT_EPISODES))
+        return {"success_rate": float(games["success"].mean())}
 
     def check(self, trees: Array) -> None:
         shape = self.settings.population, capacity(self.settings.depth)
@@ -102,30 +95,74 @@ class GPTrainer:
             raise ValueError("its programs do not match the run's settings")
         check_trees(trees, self.settings.depth)
 
-    def _begin(self, generation: int) -> None:
-        settings = self.settings
-        self.training.begin(
-            derive_seeds(Purpose.TRAINING, settings.worlds, settings.seed, generation)
+    def _race(self, programs: Programs, behaviours: list[bytes]) -> tuple[Array, Array]:
+        """Drop the weakest after each round. Repeats of a behaviour come last."""
+        distinct = _firsts(behaviours, range(len(behaviours)))
+        rounds, survivors = (
+            doubling(2, self.settings.worlds),
+            best_share(_SURVIVAL, self.settings.parents),
         )
+        result = race(self.training, programs, distinct, rounds, _merit, survivors)
+        by_behaviour = dict(zip((behaviours[i] for i in distinct), _scores(result), strict=True))
+        repeats = np.setdiff1d(range(len(behaviours)), distinct)
+        scores = np.array([by_behaviour[behaviour] for behaviour in behaviours], _SCORE)
+        return np.concatenate([distinct[result.order], repeats]), scores
 
-    def _fixed_trials(self, purpose: Purpose, episodes: int) -> Trials | None:
-        if not episodes:
-            return None
-        trials = self.testbed.trials([Condition()] * episodes)
-        trials.begin(derive_seeds(purpose, episodes, self.settings.seed))
-        return trials
+    def _rank_exactly(self, programs: Programs, behaviours: list[bytes]) -> tuple[Array, Array]:
+        """Pick the parents that scoring every program in every world would, with less work.
 
-    def _memory_is_full(self) -> bool:
-        # A user's env may not repeat itself, so nothing is remembered of it.
-        limit = _REMEMBERED_GENERATIONS * self.settings.population
-        return self.testbed.envs is not None or len(self._known) > limit
+        No behaviour is scored twice. And f is never negative, so a program can stop once its sum
+        is worse than that of each of the last parents. A user's env allows neither shortcut.
+        """
+        known, parents = self._known, self.settings.parents
+        if not self._compiled or len(known) > _REMEMBERED_PROGRAMS:
+            known.clear()
+        self._score(programs, behaviours, range(parents), np.inf)
+        worst = max(known[behaviour][0] for behaviour in behaviours[:parents])
+        self._score(
+            programs,
+            behaviours,
+            range(parents, len(behaviours)),
+            worst if self._compiled else np.inf,
+        )
+        scores = np.array([known[behaviour] for behaviour in behaviours], _SCORE)
+        return np.argsort(scores["fitness"], kind="stable"), scores
+
+    def _score(
+        self, programs: Programs, behaviours: list[bytes], some: range, bound: float
+    ) -> None:
+        new = _firsts(behaviours, [i for i in some if behaviours[i] not in self._known])
+        worlds = self.settings.worlds
+        rounds = [worlds] if bound == np.inf else doubling(1, worlds)
+        result = race(
+            self.training,
+            programs,
+            new,
+            rounds,
+            _merit,
+            lambda merits: int((-merits <= bound).sum()),
+        )
+        self._known.update(zip((behaviours[i] for i in new), _scores(result), strict=True))
+
+    def _draw_worlds(self, generation: int) -> None:
+        seed, worlds = self.settings.seed, self.settings.worlds
+        self.training.begin(derive_seeds(Purpose.TRAINING, worlds, seed, generation))
 
 
-def _rounds(episodes: int) -> list[int]:
-    """Each round doubles the episodes."""
-    return [*_rounds(episodes // 2), episodes] if episodes >= 2 * _FIRST_ROUND else [episodes]
+def _firsts(behaviours: list[bytes], among: range | list[int]) -> Array:
+    """Of these indices, the first with each behaviour."""
+    return np.array(sorted({behaviours[i]: i for i in reversed(among)}.values()), int)
 
 
-def _merit(outcomes: Array) -> Array:
-    """Rounded, so that equal episodes tie whatever order their rewards were added in."""
-    return np.asarray(outcomes["score"].mean(axis=1).round(9))
+def _merit(games: Array) -> Array:
+    """Minus the paper's fitness, the sum of f = 10,000 d + m.
+
+    It is rounded, so that equal episodes tie whatever order their rewards were added in.
+    """
+    return np.asarray((games["score"].sum(axis=1) / MOVE_COST).round(2))
+
+
+def _scores(result: Race) -> list[tuple[float, float]]:
+    return list(
+        zip((-result.merit).tolist(), result.games["success"].mean(axis=1).tolist(), strict=True)
+    )

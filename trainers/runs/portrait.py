@@ -1,5 +1,7 @@
 """A picture of a champion's path, for TensorBoard."""
 
+from typing import Any
+
 import gymnasium as gym
 import numpy as np
 
@@ -17,7 +19,8 @@ def portrait(champion: Champion) -> Array | None:
     seeds, policy = derive_seeds(Purpose.HELD_OUT, 1), champion.policy()
     policy.reset(seeds)
     observation, _ = env.reset(seed=int(seeds[0]))
-    reward, terminated, truncated = 0.0, False, False
+    reward: Any = 0.0
+    terminated = truncated = False
     while not (terminated or truncated):
         action = policy.act(observation[None], np.array([reward]))[0]
         observation, reward, terminated, truncated, _ = env.step(action)

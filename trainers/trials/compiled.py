@@ -7,52 +7,56 @@ import numpy as np
 from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.jit import Array
+from gym_robust_nav.sim.replaying import TRACKS, Replay
 from gym_robust_nav.threads import run_jobs
-from trainers.trials.protocol import OUTCOME, Condition, Contestants
+from trainers.trials.protocol import GAME, Condition, Contestants
 
-_LANES_APART = 16  # keeps the lanes of two threads off each other's cache lines
-_STEPS_A_JOB = 2_000_000  # at most, so that Ctrl-C never waits long
+_LANES_A_THREAD = 2 * TRACKS  # the spare ones keep two threads off each other's cache lines
+_STEPS_A_JOB = 4_000_000  # at most, so that Ctrl-C never waits long
 _JOBS_A_THREAD = 4  # at least, so that the threads finish together
 
 
 class CompiledTrials:
-    """Lane i holds the start of episode i. Each thread replays those in a lane of its own."""
+    """A lane holds the start of each episode. Each thread replays those in lanes of its own."""
 
     def __init__(
         self, config: WorldConfig, conditions: Sequence[Condition], steps: int, threads: int
     ) -> None:
         self.simulated = 0
-        self._episodes, self._threads = len(conditions), threads
-        lanes = self._episodes + _LANES_APART * threads
-        self._simulation = Simulation(config, lanes, step_limit=steps)
-        self._observations = self._simulation.new_observations()
+        self._lanes = _LANES_A_THREAD * threads + np.arange(len(conditions))
+        self._simulation = simulation = Simulation(config, self._lanes[-1] + 1, step_limit=steps)
         for condition in set(conditions) - {Condition()}:
-            sharing = np.flatnonzero([other == condition for other in conditions])
+            sharing = self._lanes[[other == condition for other in conditions]]
             if condition.undisturbed:
-                self._simulation.apply_options(sharing, {"disturbance": 0})
+                simulation.apply_options(sharing, {"disturbance": 0})
             if condition.fault is not None:
-                self._simulation.set_faults(sharing, [*config.faults, condition.fault])
+                simulation.set_faults(sharing, [*config.faults, condition.fault])
+        self._openings = simulation.new_observations()
+        self._replays = [self._new_replay(_LANES_A_THREAD * thread) for thread in range(threads)]
 
     def begin(self, seeds: Array) -> None:
-        lanes = np.arange(self._episodes)
-        self._simulation.count_episodes(lanes, seeds)
-        self._simulation.start_episodes(self._observations, lanes)
+        self._simulation.count_episodes(self._lanes, seeds)
+        self._simulation.start_episodes(self._openings, self._lanes)
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        state = self._simulation.state
-        outcomes = np.zeros((len(episodes), len(who)), OUTCOME)
-        even_share = -(-outcomes.size // (_JOBS_A_THREAD * self._threads))
-        size = max(1, min(_STEPS_A_JOB // state.step_limit, even_share))
-        parts = -(-len(who) // size)
+        table = np.zeros((len(episodes), len(who)), GAME)
+        table["who"], table["episode"] = who, np.array(episodes)[:, None]
+        table["lane"] = self._lanes[table["episode"]]
+        games, threads = table.reshape(-1), len(self._replays)
+        most = _STEPS_A_JOB // self._simulation.state.step_limit
+        size = TRACKS * max(1, min(most, len(games) // (_JOBS_A_THREAD * threads)) // TRACKS)
 
         def roll_out(thread: int, job: int) -> None:
-            row, part = divmod(job, parts)
-            some = slice(part * size, (part + 1) * size)
-            lane = self._episodes + _LANES_APART * (thread + 1) - 1
-            contestants.roll_out(
-                state, self._observations, episodes[row], lane, who[some], outcomes[row, some]
-            )
+            contestants.roll_out(self._replays[thread], games[job * size : (job + 1) * size])
 
-        run_jobs(self._threads, len(episodes) * parts, roll_out)
-        self.simulated += int(outcomes["simulated"].sum())
-        return outcomes.T
+        run_jobs(threads, -(-len(games) // size), roll_out)
+        self.simulated += int(games["simulated"].sum())
+        return table.T
+
+    def _new_replay(self, first: int) -> Replay:
+        simulation = self._simulation
+        actions: Array = np.zeros(simulation.action_shape, simulation.config.action_dtype)
+        rows = actions.reshape(len(actions), -1)
+        return Replay(
+            simulation.state, first, self._openings, actions, rows, simulation.new_results()
+        )

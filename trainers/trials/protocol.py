@@ -8,10 +8,14 @@ import numpy as np
 
 from gym_robust_nav.faults import Fault
 from gym_robust_nav.jit import Array
-from gym_robust_nav.sim.state import State
+from gym_robust_nav.sim.replaying import Replay
 
-OUTCOME = np.dtype(
+# One contestant in one episode, and how it went.
+GAME = np.dtype(
     [
+        ("who", "i8"),
+        ("episode", "i8"),
+        ("lane", "i8"),  # that holds the episode's start, in compiled trials
         ("score", "f8"),  # the return, or for GP that less a constant: more is better
         ("steps", "i8"),
         ("simulated", "i8"),  # the steps that were really run, and not skipped as a cycle
@@ -32,19 +36,11 @@ class Condition:
 class Contestants(Protocol):
     """A batch of controllers. `who` is an array of indices into it."""
 
-    def roll_out(
-        self,
-        state: State,
-        observations: Array,
-        episode: int,
-        lane: int,
-        who: Array,
-        outcomes: Array,
-    ) -> None:
-        """Run each in `lane`, from a copy of the lane `episode`, with a compiled rollout."""
+    def roll_out(self, replay: Replay, games: Array) -> None:
+        """Play games in a compiled rollout, and fill in how they went."""
 
     def policy(self, who: Array) -> Any:
-        """A `Policy` that runs one of them in each lane, and skips lanes where `active` is False."""
+        """A `Policy` that runs one in each lane, and learns nothing where `active` is False."""
 
     def finish(self, episode: int, who: Array, policy: Any) -> None:
         """Take note of what that policy learned in an episode."""
@@ -59,4 +55,4 @@ class Trials(Protocol):
         """Draw the episodes, from one seed for each condition."""
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        """`OUTCOME` [contestant, episode]."""
+        """`GAME` [contestant, episode]."""

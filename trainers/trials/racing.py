@@ -6,13 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array
-from trainers.trials.protocol import OUTCOME, Contestants, Trials
+from trainers.trials.protocol import GAME, Contestants, Trials
 
 
 class Race(NamedTuple):
-    order: Array  # the contestants, best first
-    merit: Array  # [contestant]: on the episodes that it ran
-    outcomes: Array  # OUTCOME [contestant, episode]; an episode that it did not run has 0 steps
+    """Indexed like the `who` that entered."""
+
+    order: Array  # best first: whoever lasted longer ranks higher
+    merit: Array  # on the episodes that each played
+    games: Array  # GAME [contestant, episode]; one that was not played has 0 steps
+
+    @property
+    def finished(self) -> Array:
+        """Which contestants played every episode."""
+        return np.asarray(self.games["steps"][:, -1] > 0)
+
+
+def mean_score(games: Array) -> Array:
+    return np.asarray(games["score"].mean(axis=1))
 
 
 def race(
@@ -20,21 +31,32 @@ def race(
     contestants: Contestants,
     who: Array,
     rounds: Sequence[int],
-    survival: float,
-    least: int,
-    merit_of: Callable[[Array], Array],
+    merit_of: Callable[[Array], Array] = mean_score,
+    survivors: Callable[[Array], int] = len,
 ) -> Race:
-    """Run rounds that end at these episode counts. After each, only the best share goes on.
+    """Play rounds that end at these counts of episodes.
 
-    At least `least` go on, and whoever lasts longer ranks higher. Results index into `who`.
+    After each, `survivors` is shown the merits of those still in, best first, and says how many
+    of them go on.
     """
-    outcomes = np.zeros((len(who), rounds[-1]), OUTCOME)
+    games = np.zeros((len(who), rounds[-1]), GAME)
     merit = np.zeros(len(who))
     order, running = np.arange(len(who)), len(who)
     for done, total in zip([0, *rounds], rounds, strict=False):
-        ahead = order[:running]
-        outcomes[ahead, done:total] = trials.run(contestants, who[ahead], range(done, total))
-        merit[ahead] = merit_of(outcomes[ahead, :total])
+        if not running:
+            break
+        ahead = np.sort(order[:running])
+        games[ahead, done:total] = trials.run(contestants, who[ahead], range(done, total))
+        merit[ahead] = merit_of(games[ahead, :total])
         order[:running] = ahead[np.argsort(-merit[ahead], kind="stable")]
-        running = min(running, max(least, round(survival * running)))
-    return Race(order, merit, outcomes)
+        running = min(running, survivors(merit[order[:running]]))
+    return Race(order, merit, games)
+
+
+def doubling(first: int, episodes: int) -> list[int]:
+    """Rounds that each double the episodes, from about `first`."""
+    return [*doubling(first, episodes // 2), episodes] if episodes >= 2 * first else [episodes]
+
+
+def best_share(share: float, least: int) -> Callable[[Array], int]:
+    return lambda merits: max(least, round(share * len(merits)))

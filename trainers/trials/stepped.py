@@ -10,7 +10,7 @@ from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.jit import Array
 from gym_robust_nav.wrappers.vector import BreakSensors
-from trainers.trials.protocol import OUTCOME, Condition, Contestants
+from trainers.trials.protocol import GAME, Condition, Contestants
 
 
 class SteppedTrials:
@@ -32,7 +32,7 @@ class SteppedTrials:
         self._seeds = seeds.tolist()
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        outcomes = np.zeros((len(who), len(episodes)), OUTCOME)
+        outcomes = np.zeros((len(who), len(episodes)), GAME)
         lanes = self._envs.num_envs
         for column, episode in enumerate(episodes):
             for first in range(0, len(who), lanes):
@@ -54,7 +54,7 @@ class SteppedTrials:
         policy.reset([seed] * envs.num_envs)
         policy.active[players:] = False
         rewards = np.zeros(envs.num_envs)
-        outcomes = np.zeros(envs.num_envs, OUTCOME)
+        outcomes = np.zeros(envs.num_envs, GAME)
         for _ in range(self._steps):
             observations, rewards, terminated, truncated, info = envs.step(
                 policy.act(observations, rewards)
