@@ -1,0 +1,88 @@
+"""Other projects' workloads. Each needs its package: `pip install deap minigrid mpe2`."""
+
+import functools
+import random
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from benchmarks.stepping import random_play
+from benchmarks.timing import Timing, Workload, timed
+
+
+def minigrid() -> Workload:
+    return random_play(gym.make("minigrid:MiniGrid-FourRooms-v0"), 5_000)
+
+
+def simple_spread() -> Workload:
+    from mpe2 import simple_spread_v3
+
+    env = simple_spread_v3.parallel_env(N=4, max_cycles=500)
+
+    def play() -> None:
+        env.reset(seed=0)
+        for step in range(500):
+            env.step(dict.fromkeys(env.agents, step % 5))
+
+    return lambda: timed(play, 4 * 500)
+
+
+class _Ant:
+    """Koza's artificial ant on a torus, in plain Python."""
+
+    SIDE, MOVES = 32, 600
+
+    def run(self, routine: Callable[[], None], food: set[tuple[int, int]]) -> int:
+        self.food, self.moves, self.place, self.facing = set(food), 0, (0, 0), (1, 0)
+        while self.moves < self.MOVES:
+            routine()
+        return self.moves
+
+    def ahead(self) -> tuple[int, int]:
+        (x, y), (dx, dy) = self.place, self.facing
+        return (x + dx) % self.SIDE, (y + dy) % self.SIDE
+
+    def forward(self) -> None:
+        self.moves += 1
+        self.place = self.ahead()
+        self.food.discard(self.place)
+
+    def left(self) -> None:
+        self.moves += 1
+        self.facing = -self.facing[1], self.facing[0]
+
+    def right(self) -> None:
+        self.moves += 1
+        self.facing = self.facing[1], -self.facing[0]
+
+    def if_food(self, then: Any, otherwise: Any) -> Any:
+        return lambda: then() if self.ahead() in self.food else otherwise()
+
+
+def _in_turn(*parts: Any) -> None:
+    for part in parts:
+        part()
+
+
+@functools.cache
+def deap_ant() -> Workload:
+    """Actions of random trees, which DEAP compiles and runs."""
+    from deap import gp
+
+    ant, symbols = _Ant(), gp.PrimitiveSet("ant", 0)
+    symbols.addPrimitive(ant.if_food, 2)
+    for arity in 2, 3:
+        symbols.addPrimitive(lambda *parts: functools.partial(_in_turn, *parts), arity, f"do{arity}")
+    for terminal in ant.forward, ant.left, ant.right:
+        symbols.addTerminal(terminal)
+    random.seed(0)
+    food = {(random.randrange(ant.SIDE), random.randrange(ant.SIDE)) for _ in range(89)}
+    trees = [gp.PrimitiveTree(gp.genHalfAndHalf(symbols, 2, 4)) for _ in range(500)]
+
+    def run() -> Timing:
+        moves: list[int] = []
+        _, seconds = timed(lambda: moves.extend(ant.run(gp.compile(t, symbols), food) for t in trees))
+        return sum(moves), seconds
+
+    return run

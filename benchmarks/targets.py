@@ -1,0 +1,71 @@
+"""The project's speed targets, each beside its yardstick."""
+
+import importlib.util
+from collections.abc import Iterator
+
+from benchmarks import peers, training
+from benchmarks.stepping import TWO_FAULTS, crowd, single, single_cartpole, vector, vector_cartpole
+from benchmarks.timing import Spread, Workload, compare, count, rates
+from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav.wrappers.vector import BreakSensors
+
+COLUMNS = ("what", "result", "against", "ratio (range)", "must", "goal", "verdict")
+TASKS = {"Navigation": NAVIGATION, "Khepera": KHEPERA}
+Row = tuple[str, ...]
+
+
+def rows(repeats: int) -> Iterator[Row]:
+    def faster(what: str, ours: Workload, name: str, other: Workload, *bars: float) -> Row:
+        speed, ratio = compare(ours, other, repeats)
+        return what, f"{count(speed.median)}/s", name, ratio.show(".3g"), *_judge(ratio, bars, 1)
+
+    one, many = ("single CartPole", single_cartpole()), ("vector CartPole", vector_cartpole())
+    for name, yardstick in one, many:
+        yield name, f"{count(rates(yardstick, repeats).median)}/s", *[""] * 5
+    for task, env_id in TASKS.items():
+        yield faster(f"{task}, gym.make", single(env_id), *one, 3, 5)
+    yield faster("Khepera, 1,024 lanes", vector(KHEPERA), *many, 1, 2)
+    yield faster("Navigation, 1,024 lanes", vector(NAVIGATION), *many, 0.6, 1.2)
+    paper = vector(NAVIGATION, observation="paper")
+    yield faster("Navigation, paper senses, 1,024 lanes", paper, *many, 3, 12)
+    for task, env_id in TASKS.items():
+        yield faster(f"{task}, PettingZoo, 4 robots", crowd(env_id, 4), *one, 2, 4)
+    for task, env_id in TASKS.items():
+        healthy = "no faults", vector(env_id)
+        by_keyword = vector(env_id, faults=TWO_FAULTS)
+        wrapped = vector(env_id, wrap=lambda env: BreakSensors(env, TWO_FAULTS))
+        yield faster(f"{task}, two faults by keyword", by_keyword, *healthy, 0.7, 0.9)
+        yield faster(f"{task}, two faults by wrapper", wrapped, *healthy, 0.7, 0.9)
+    for task, env_id in TASKS.items():
+        threaded, alone = vector(env_id, 16_384, threads=2), vector(env_id, 16_384)
+        yield faster(f"{task}, 16,384 lanes, 2 threads", threaded, "1 thread", alone, 1.7, 1.9)
+
+    if importlib.util.find_spec("deap"):
+        for how, folded in ("turns folded", True), ("one by one", False):
+            terminals = training.gp_terminals(folded)
+            yield faster(f"GP terminals, {how}", terminals, "DEAP ant", peers.deap_ant(), 200, 500)
+    if importlib.util.find_spec("minigrid"):
+        yield faster("Navigation, gym.make", single(NAVIGATION), "Minigrid", peers.minigrid())
+    if importlib.util.find_spec("mpe2"):
+        yield faster("Khepera, PettingZoo, 4 robots", crowd(KHEPERA, 4), "mpe2", peers.simple_spread())
+
+    for line, bars in ("gp --worlds 20", (80, 40)), ("gnp", (280, 130)):
+        runs, ratio = compare(training.whole_runs(f"train {line} --preset paper"), many[1], repeats)
+        cost = _inverse(ratio, 1e-6)
+        yield f"train {line} --preset paper", f"{1 / runs.median:.1f} s", "million vector CartPole steps", cost.show(".0f"), *_judge(cost, bars, -1)
+    for task, env_id in TASKS.items():
+        for when, cached, bars in ("cached", True, (1.5, 0.7)), ("first time", False, (10, 4)):
+            start_up = _inverse(rates(training.first_step(env_id, cached), repeats if cached else 2), 1)
+            yield f"{task}, make to first step, {when}", f"{start_up.median:.2f} s", "seconds", start_up.show(".2f"), *_judge(start_up, bars, -1)
+
+
+def _inverse(values: Spread, scale: float) -> Spread:
+    return Spread(scale / values.median, scale / values.high, scale / values.low)
+
+
+def _judge(result: Spread, bars: tuple[float, ...], sign: int) -> Row:
+    """`sign` is 1 where more is better, and -1 where less is."""
+    if not bars:
+        return "", "", ""
+    reached = sum(sign * result.median >= sign * bar for bar in bars)
+    return *(f"{bar:g}" for bar in bars), ("missed", "must", "goal")[reached]

@@ -1,0 +1,88 @@
+"""Workloads that train, and others that need a process of their own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.timing import Timing, Workload, timed
+from gym_robust_nav import NAVIGATION
+from trainers.gp.config import GPSettings
+from trainers.gp.rollout import Programs
+from trainers.gp.trainer import GPTrainer
+from trainers.testbed import Testbed
+
+_FIRST_STEP = """
+import time, gymnasium as gym
+began = time.perf_counter()
+env = gym.make("gym_robust_nav:{}")
+env.reset(seed=0)
+env.step(env.action_space.sample())
+print(time.perf_counter() - began)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float  # at the peak
+
+
+def process(*arguments: str) -> Usage:
+    """Run Python in an empty folder. The figure for memory needs a Unix."""
+
+    def run() -> None:
+        command = [sys.executable, *arguments]
+        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = status
+        if status:
+            log.seek(0)
+            raise RuntimeError(f"{command} failed:\n{log.read()}")
+        peak.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+    peak: list[float] = []
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        return Usage(timed(run)[1], peak[0])
+
+
+def command(line: str) -> Usage:
+    return process("-m", "trainers.cli", *line.split())
+
+
+def whole_runs(line: str) -> Workload:
+    """Each pass has a new seed, since runs differ in how much work they need."""
+    seeds = iter(range(1_000))
+    return lambda: (1, command(f"{line} --threads 2 --seed {next(seeds)}").seconds)
+
+
+def first_step(env_id: str, cached: bool) -> Workload:
+    def run() -> Timing:
+        with tempfile.TemporaryDirectory() as empty:
+            variables = os.environ if cached else {**os.environ, "NUMBA_CACHE_DIR": empty}
+            script = [sys.executable, "-c", _FIRST_STEP.format(env_id)]
+            return 1, float(subprocess.check_output(script, env=variables))
+
+    return run
+
+
+def gp_terminals(folded: bool) -> Workload:
+    """Terminals of a population's tenth generation, on one thread. Skipped cycles do not count.
+
+    Without `folded`, every terminal is a step of its own, as in a world with faults or drift.
+    """
+    settings, generator = GPSettings(seed=1), np.random.default_rng(1)
+    trainer = GPTrainer(settings, Testbed(NAVIGATION, {"observation": "paper"}, None, 1))
+    trees = trainer.first_population(generator)
+    for generation in range(10):
+        trees = trainer.breed(trainer.rank(trees, generation)[0], generator)
+    programs, everyone = Programs(trees, folded), np.arange(len(trees))
+
+    def run() -> Timing:
+        games: list[Any] = []
+        _, seconds = timed(lambda: games.append(trainer.training.run(programs, everyone, [0, 1])))
+        return int(games[0]["simulated"].sum()), seconds
+
+    return run
