@@ -3,26 +3,32 @@
 import io
 import os
 import time
-import uuid
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import summary_v2 as hparams
 from tensorboard.plugins.text.summary_v2 import text_pb
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from gym_robust_nav.jit import Array
+
+_STEM = "events.out.tfevents"
 
 
 class Board:
     """Writes events into a folder. TensorBoard forgets earlier ones from `first_step` on."""
 
     def __init__(self, folder: str | os.PathLike[str], first_step: int = 0) -> None:
-        # Files are read in the order of their names, which start with the time in whole seconds.
-        suffix = f".{time.time_ns()}.{uuid.uuid4().hex[:8]}"
-        self._writer = EventFileWriter(os.fspath(folder), 1_000, 2, suffix)
+        # TensorBoard reads files in the order of their names. Its own writer's names sort by
+        # process within a second, and its thread hides a full disk.
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        stamps = (file.suffix[1:] for file in Path(folder).glob(f"{_STEM}.*"))
+        stamp = max([int(time.time()), *(int(each) + 1 for each in stamps if each.isdecimal())])
+        self._writer = RecordWriter(Path(folder, f"{_STEM}.{stamp}").open("xb"))  # noqa: SIM115
+        self._add(0, file_version="brain.Event:2")
         self._add(first_step, session_log=SessionLog(status=SessionLog.START))
 
     def scalars(self, values: Mapping[str, float], step: int) -> None:
@@ -62,4 +68,4 @@ class Board:
         self._writer.close()
 
     def _add(self, step: int, **content: Any) -> None:
-        self._writer.add_event(Event(wall_time=time.time(), step=step, **content))
+        self._writer.write(Event(wall_time=time.time(), step=step, **content).SerializeToString())

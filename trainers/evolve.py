@@ -57,7 +57,7 @@ def evolve(
                 champion = _crown(trainer, config, ranked, generation, board)
                 champion.save(folder.champion)
                 if done or time.monotonic() - pictured_at > _SECONDS_BETWEEN_PICTURES:
-                    if (picture := portrait(champion)) is not None:
+                    if (picture := portrait(champion, settings.max_episode_steps)) is not None:
                         board.image("champion/path", picture, generation)
                     pictured_at = time.monotonic()
             if done or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:

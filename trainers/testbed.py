@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import gymnasium as gym
-from gymnasium.vector import SyncVectorEnv, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from gym_robust_nav.envs.config import CONFIGS, WorldConfig
 from gym_robust_nav.seeds import Purpose, derive_seeds
@@ -17,15 +17,21 @@ OwnEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any] | Callable[[], 
 _LANES = 32  # of an env that is stepped in Python; a lane that has ended still costs its steps
 _NATIVE_LANES = 512
 _STEPS = 1_000  # for an env with no limit of its own
+_MAX_GAMES = 10_000_000  # in a generation: each has a row in memory
 
 
 class Testbed:
     """Only a bare id of the project's takes the compiled path, so no wrapper is ever skipped."""
 
     def __init__(
-        self, env: str | OwnEnv, settings: Mapping[str, Any], steps: int | None, threads: int
+        self,
+        env: str | OwnEnv,
+        settings: Mapping[str, Any],
+        steps: int | None,
+        threads: int,
+        population: int = 1,
     ) -> None:
-        self.threads = threads
+        self.threads, self._population = threads, population
         self.envs: VectorEnv[Any, Any, Any] | None = None
         self._closes_envs = not isinstance(env, VectorEnv)
         self.config: WorldConfig | None
@@ -35,23 +41,26 @@ class Testbed:
             self.action_space = self.config.action_space()
             limit = gym.spec(env).max_episode_steps
         else:
-            self.envs = _vectorise(env, settings)
+            self.envs = _vectorise(env, settings, steps)
             self.observation_space = self.envs.single_observation_space
             self.action_space = self.envs.single_action_space
-            inner = self.envs.unwrapped
-            one: Any = inner.envs[0] if isinstance(inner, SyncVectorEnv) else inner
-            config = getattr(one.unwrapped, "config", None)
-            self.config = config if isinstance(config, WorldConfig) else None
-            limit = one.spec and one.spec.kwargs.get(
-                "max_episode_steps", one.spec.max_episode_steps
-            )
+            self.config, limit = _look_inside(self.envs)
         self.steps: int = steps or limit or _STEPS
         space = self.observation_space
         if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
+            self.close()
             raise ValueError(f"training needs a flat Box observation, not {space}")
 
     def trials(self, conditions: Sequence[Condition]) -> Trials:
-        """One episode for each condition."""
+        """Training episodes: one for each condition."""
+        if self._population * len(conditions) > _MAX_GAMES:
+            raise ValueError(
+                f"a population of {self._population:,} in {len(conditions):,} episodes each is "
+                f"more than {_MAX_GAMES:,} episodes a generation: lower one of them"
+            )
+        return self._trials(conditions)
+
+    def _trials(self, conditions: Sequence[Condition]) -> Trials:
         if self.envs is None:
             assert self.config is not None
             return CompiledTrials(self.config, conditions, self.steps, self.threads)
@@ -61,7 +70,7 @@ class Testbed:
 
     def fixed_trials(self, purpose: Purpose, seed: int, conditions: Sequence[Condition]) -> Trials:
         """Episodes that serve a whole run."""
-        trials = self.trials(conditions)
+        trials = self._trials(conditions)
         trials.begin(derive_seeds(purpose, len(conditions), seed))
         return trials
 
@@ -70,19 +79,48 @@ class Testbed:
             self.envs.close()
 
 
-def _vectorise(env: str | OwnEnv, settings: Mapping[str, Any]) -> VectorEnv[Any, Any, Any]:
+def _vectorise(
+    env: str | OwnEnv, settings: Mapping[str, Any], steps: int | None
+) -> VectorEnv[Any, Any, Any]:
     if isinstance(env, VectorEnv):
         return env
+    if isinstance(env, str):
+        return _make(env, {**settings, "max_episode_steps": steps} if steps else settings)
     if isinstance(env, gym.Env):
-        return SyncVectorEnv([lambda: copy.deepcopy(env)] * _LANES)
-    if callable(env):
-        return SyncVectorEnv([env] * _LANES)
-    if not isinstance(env, str):
+        try:
+            lanes = [copy.deepcopy(env) for _ in range(_LANES)]
+        except TypeError as error:
+            raise ValueError(
+                f"the env cannot be copied ({error}): give a function that makes one"
+            ) from None
+    elif callable(env):
+        lanes = [env() for _ in range(_LANES)]
+        if not isinstance(lanes[0], gym.Env) or lanes[0].unwrapped is lanes[1].unwrapped:
+            raise ValueError("the function given as env must return a new gymnasium.Env each time")
+    else:
         raise ValueError(f"env must be an id, an env, a vector env or a function, not {env!r}")
+    return SyncVectorEnv([iter(lanes).__next__] * _LANES)
+
+
+def _make(env_id: str, settings: Mapping[str, Any]) -> VectorEnv[Any, Any, Any]:
     try:
-        one = gym.make(env, **settings)
+        with gym.make(env_id, **settings) as one:
+            spec = one.spec
+        native = spec is not None and spec.vector_entry_point and not spec.additional_wrappers
+        mode, lanes = ("vector_entry_point", _NATIVE_LANES) if native else ("sync", _LANES)
+        return gym.make_vec(env_id, lanes, mode, **settings)
     except (gym.error.Error, ImportError, TypeError) as error:
-        raise ValueError(f"cannot make the env {env!r}: {error}") from None
-    one.close()
-    native = one.spec is not None and one.spec.vector_entry_point is not None
-    return gym.make_vec(env, _NATIVE_LANES if native else _LANES, **settings)
+        raise ValueError(f"cannot make the env {env_id!r}: {error}") from None
+
+
+def _look_inside(envs: VectorEnv[Any, Any, Any]) -> tuple[WorldConfig | None, int | None]:
+    """The config of the project's env under the wrappers, and the step limit, where known."""
+    inner = envs.unwrapped
+    if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
+        has_config = inner.call("has_wrapper_attr", "config")[0]
+        config, spec = has_config and inner.get_attr("config")[0], inner.get_attr("spec")[0]
+        limit = spec and spec.max_episode_steps
+    else:
+        config, spec = getattr(inner, "config", None), inner.spec
+        limit = spec and spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
+    return config if isinstance(config, WorldConfig) else None, None if limit == -1 else limit

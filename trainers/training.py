@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 from trainers.algorithms import Trainer, trainer_named
 from trainers.champion import Champion, load_champion
 from trainers.evolve import Progress, evolve
 from trainers.runs.checkpoint import Checkpoint
-from trainers.runs.config import RunConfig
+from trainers.runs.config import RunConfig, portable
 from trainers.runs.files import reading
-from trainers.runs.folder import RunFolder, unused_path
+from trainers.runs.folder import RunFolder, claim_path
 from trainers.testbed import OwnEnv, Testbed
 
 
@@ -43,23 +45,26 @@ def train(
     is an id, or a user's own env, vector env or function that makes an env.
     """
     config = RunConfig.create(algorithm, preset, env, options)
-    name = f"{algorithm}-{config.preset}-seed{config.settings['seed']}"
-    folder = RunFolder(unused_path(Path("runs", name)) if out is None else out)
-    return start(config, folder, env, threads, progress)
+    return start(config, None if out is None else RunFolder(out), env, threads, progress)
 
 
 def start(
     config: RunConfig,
-    folder: RunFolder,
+    folder: RunFolder | None,
     env: str | OwnEnv | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Run:
     """Nothing is written until the settings and the env have proved sound."""
-    folder.check_unused()
-    with _trainer_for(config, env, threads) as trainer, folder.locked():
-        folder.create(config)
-        return _finish(trainer, config, folder, folder.load_checkpoint(), progress)
+    if folder is not None:
+        folder.check_unused()
+    with _trainer_for(config, env, threads) as (trainer, config):
+        name = f"{config.algorithm}-{config.preset}-seed{config.settings['seed']}"
+        folder = folder or RunFolder(claim_path(Path("runs", name)))
+        with folder.locked():
+            folder.create(config)
+            with _saying_how_to_resume(config, folder):
+                return _finish(trainer, config, folder, folder.load_checkpoint(), progress)
 
 
 def resume(
@@ -78,10 +83,14 @@ def resume(
     if not run.holds_run():
         raise ValueError(f"{run.path} holds no run: it has no {run.config.name}")
     with run.locked():
-        config, latest = RunConfig.load(run.config), run.load_checkpoint()
-        if generations is not None:
-            config = config.with_generations(generations)
+        stored, latest = RunConfig.load(run.config), run.load_checkpoint()
+        config = stored if generations is None else stored.with_generations(generations)
         if latest.generations >= config.trainer_settings().generations:
+            if latest.generations < stored.trainer_settings().generations:
+                raise ValueError(
+                    f"{run.path} is unfinished, and already at generation {latest.generations}: "
+                    "generations must be more than that"
+                )
             return Run(run.path, load_champion(run.champion), 0)
         if config.own_env != (env is not None):
             raise ValueError(
@@ -89,7 +98,12 @@ def resume(
                 if config.own_env
                 else f"{run.path} was trained on {config.env_id}, and cannot go on in another env"
             )
-        with _trainer_for(config, env, threads) as trainer:
+        with (
+            _saying_how_to_resume(config, run),
+            _trainer_for(config, env, threads) as (trainer, found),
+        ):
+            if found != config:
+                raise ValueError(f"{run.path} was trained on an env with other keywords")
             if latest.generations:
                 with reading(run.checkpoint):
                     trainer.check(latest.ranked)
@@ -98,7 +112,10 @@ def resume(
 
 
 @contextlib.contextmanager
-def _trainer_for(config: RunConfig, env: Any, threads: int | None) -> Iterator[Trainer]:
+def _trainer_for(
+    config: RunConfig, env: Any, threads: int | None
+) -> Iterator[tuple[Trainer, RunConfig]]:
+    """Also gives the config, with the keywords of the project's env if a user's own holds one."""
     threads = min(available_cores(), MAX_THREADS) if threads is None else threads
     settings = config.trainer_settings()
     testbed = Testbed(
@@ -106,9 +123,27 @@ def _trainer_for(config: RunConfig, env: Any, threads: int | None) -> Iterator[T
         config.env_settings,
         settings.max_episode_steps,
         whole_number("threads", threads, 1, MAX_THREADS),
+        settings.population,  # type: ignore[attr-defined]
     )
     with contextlib.closing(testbed):
-        yield trainer_named(config.algorithm)(settings, testbed)
+        if config.own_env:
+            keywords = portable(testbed.config) if testbed.config else {}
+            config = msgspec.structs.replace(config, env_settings=keywords)
+        yield trainer_named(config.algorithm)(settings, testbed), config
+
+
+@contextlib.contextmanager
+def _saying_how_to_resume(config: RunConfig, folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, OSError, MemoryError) as error:
+        path = str(folder.path)
+        error.add_note(
+            f"To go on: trainers.resume({path!r}, env=...)"
+            if config.own_env
+            else f"To go on: robust-nav resume {shlex.quote(path)}"
+        )
+        raise
 
 
 def _finish(
@@ -118,10 +153,6 @@ def _finish(
     latest: Checkpoint,
     progress: Progress | None,
 ) -> Run:
-    try:
-        evolve(trainer, config, folder, latest, progress or (lambda *_: None))
-    except KeyboardInterrupt as interruption:
-        interruption.add_note(f"To go on: robust-nav resume {shlex.quote(str(folder.path))}")
-        raise
+    evolve(trainer, config, folder, latest, progress or (lambda *_: None))
     champion = load_champion(folder.champion)
     return Run(folder.path, champion, champion.generations - latest.generations)

@@ -1,6 +1,7 @@
 """The `robust-nav` command. Each subcommand is a module with a `main(arguments)`."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -27,14 +28,25 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise ValueError(f"unknown command {name!r}: choose from {', '.join(COMMANDS)}")
         # Imported late, so that a command loads only what it uses.
         importlib.import_module(f"trainers.cli.{name}").main(arguments)
-    except (ValueError, OSError) as error:
-        print(f"robust-nav: {error}", file=sys.stderr)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `robust-nav show RUN | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, MemoryError) as error:
+        _complain(str(error) or "out of memory", error)
         return 2
     except KeyboardInterrupt as interruption:
-        notes = getattr(interruption, "__notes__", [])
-        print(" ".join(["robust-nav: stopped.", *notes]), file=sys.stderr)
+        _complain("stopped.", interruption)
         return 130
     return 0
+
+
+def _complain(message: str, error: BaseException) -> None:
+    """One line, whatever a file's name or content has put into the message."""
+    if notes := getattr(error, "__notes__", []):
+        message = " ".join([message.rstrip(".") + ".", *notes])
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    print(f"robust-nav: {line}", file=sys.stderr)
 
 
 def _overview() -> str:

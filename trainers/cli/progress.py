@@ -2,49 +2,70 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
+from numba.core import event
 from rich import progress
 from rich.console import Console
+from rich.table import Column
 
 from trainers.evolve import Progress
 from trainers.training import Run
 
+_COMPILING = "compiling: half a minute, the first time only"
+
 
 @contextlib.contextmanager
 def progress_bar(unit: str) -> Iterator[Progress]:
-    """A bar that appears with the first report, so that an early error stands alone."""
+    """A bar that leaves no trace before the first report, so that an early error stands alone."""
     console = Console(stderr=True)
     bar = progress.Progress(
         progress.TextColumn(unit),
         progress.MofNCompleteColumn(),
-        progress.BarColumn(bar_width=20),
+        progress.BarColumn(bar_width=12),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        progress.TextColumn("{task.description}"),
+        progress.TextColumn("{task.description}", table_column=Column(overflow="fold")),
         console=console,
         refresh_per_second=4,
+        transient=True,
     )
-    task = bar.add_task("")
+    task = bar.add_task("starting", total=None)
 
     def report(done: int, total: int, metrics: Mapping[str, float]) -> None:
-        best = [
-            f"{tag[:-5]} {value:,.2f}" for tag, value in metrics.items() if tag.endswith("/best")
-        ]
+        best = (
+            f"{tag.removesuffix('/best').replace('_', ' ')} {_short(value)}"
+            for tag, value in metrics.items()
+            if tag.endswith("/best")
+        )
         bar.update(task, completed=done, total=total, description="  ".join(best))
-        bar.start()
+        bar.live.transient = False
 
-    try:
+    compiling = _OnCompile(lambda: bar.update(task, description=_COMPILING, refresh=True))
+    with bar.live, event.install_listener("numba:compile", compiling):
         yield report
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+
+
+class _OnCompile(event.Listener):  # type: ignore[misc]
+    """numba reports only real compilations, and not what it loads from the cache."""
+
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announce = announce
+
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].targetoptions.get("nogil"):  # a kernel, not its helpers
+            self._announce()
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1_000 else f"{value:.2f}"
 
 
 def print_result(run: Run) -> None:
-    scores = (
-        f"{name.replace('_', ' ')} {value:.3f}" for name, value in run.champion.held_out.items()
-    )
     folder = shlex.quote(str(run.folder))
-    print(f"Champion's held-out score: {', '.join(scores)}")
+    print(f"Champion's held-out score: {run.champion.describe_scores()}")
     print(f"  Read it:    robust-nav show {folder}")
     print(f"  Its curves: tensorboard --logdir {folder}")

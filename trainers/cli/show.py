@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import tyro
 
@@ -13,7 +14,7 @@ from trainers.cli.parsing import parse
 class Options:
     """Print an evolved controller."""
 
-    policy: tyro.conf.Positional[str]
+    policy: tyro.conf.Positional[Annotated[str, tyro.conf.arg(metavar="POLICY")]]
     """A run folder, a champion file, or a shipped name such as gp-robust."""
     graphviz: tyro.conf.FlagCreatePairsOff[bool] = False
     """Print Graphviz source in place of text. Draw it with `| dot -Tpng -o controller.png`."""
@@ -21,5 +22,13 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse(Options, "show", arguments)
-    controller = load_champion(options.policy).controller
-    print(controller.graphviz() if options.graphviz else controller.text())
+    champion = load_champion(options.policy)
+    if options.graphviz:
+        print(champion.controller.graphviz())
+        return
+    where = champion.env_id or "a user's own env"
+    print(
+        f"# {champion.algorithm.upper()}, trained on {where} to generation {champion.generations}"
+    )
+    print(f"# Held-out score: {champion.describe_scores()}")
+    print(champion.controller.text())

@@ -15,7 +15,7 @@ from gym_robust_nav.settings import describe_range
 from trainers.algorithms import TRAINERS, trainer_named
 from trainers.cli.parsing import parse
 from trainers.cli.progress import print_result, progress_bar
-from trainers.runs.config import split_options
+from trainers.runs.config import bare_id, split_options
 from trainers.training import train
 
 _USAGE = f"""usage: robust-nav train {{{",".join(TRAINERS)}}} [OPTIONS]
@@ -29,7 +29,8 @@ def main(arguments: Sequence[str]) -> None:
         print(_USAGE)
         return
     algorithm, *rest = arguments
-    options = vars(parse(_options(algorithm, rest), f"train {algorithm}", rest))
+    groups = vars(parse(_options(algorithm, rest), f"train {algorithm}", rest))
+    options = {name: value for group in groups.values() for name, value in vars(group).items()}
     with progress_bar("generation") as progress:
         run = train(algorithm, progress=progress, **options)
     print_result(run)
@@ -38,44 +39,68 @@ def main(arguments: Sequence[str]) -> None:
 def _options(algorithm: str, arguments: Sequence[str]) -> type[Any]:
     """A dataclass of the options, whose defaults are those of the chosen preset and env."""
     trainer = trainer_named(algorithm)
+    preset, env = next(iter(trainer.presets)), trainer.env_id
     first = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    first.add_argument("--preset", nargs="?", default=next(iter(trainer.presets)))
-    first.add_argument("--env", nargs="?", default=trainer.env_id)
+    first.add_argument("--preset", nargs="?", default=preset, const=preset)
+    first.add_argument("--env", nargs="?", default=env, const=env, type=bare_id)
     chosen, _ = first.parse_known_args(arguments)
     settings, keywords = split_options(algorithm, chosen.preset, chosen.env, {})
+    presets = Literal[tuple(trainer.presets)]  # type: ignore[valid-type]
+    groups = {
+        "run": [
+            _option("preset", presets, chosen.preset, "Sets the defaults below."),
+            _option("env", str, chosen.env, "The id of a Gymnasium env."),
+            _option("out", Path | None, None, "The run's folder. By default, a new one in runs/."),
+            _option("threads", int | None, None, "By default, one for each core."),
+        ],
+        "algorithm": _fields(trainer.settings_class, settings),
+        "environment": _fields(CONFIGS[chosen.env], keywords) if chosen.env in CONFIGS else [],
+    }
     fields = [
-        _option(
-            "preset", Literal[tuple(trainer.presets)], chosen.preset, "Sets the defaults below."
-        ),
-        _option("env", str, chosen.env, "The id of the env."),
-        _option("out", Path | None, None, "The run's folder. By default, a new one under runs/."),
-        _option("threads", int | None, None, "By default, one for each core."),
-        *_fields(trainer.settings_class, settings),
-        *(_fields(CONFIGS[chosen.env], keywords) if chosen.env in CONFIGS else []),
+        (name, tyro.conf.OmitArgPrefixes[_dataclass(options, " ")])  # type: ignore[misc]
+        for name, options in groups.items()
     ]
-    return dataclasses.make_dataclass(
-        "Options", fields, namespace={"__doc__": "Evolve a controller."}
-    )
+    return _dataclass(fields, "Evolve a controller, into a folder that can be resumed.")
+
+
+def _dataclass(fields: list[Any], help: str) -> type[Any]:
+    return dataclasses.make_dataclass("Options", fields, namespace={"__doc__": help})
 
 
 def _fields(settings: Any, defaults: dict[str, Any]) -> list[Any]:
-    types = typing.get_type_hints(settings)
+    types = typing.get_type_hints(settings) | {"map": str, "faults": _FAULTS}
     options = []
     for field in dataclasses.fields(settings):
-        kind, default = types[field.name], defaults.get(field.name, field.default)
-        limits = f" Range: {describe_range(field)}." if describe_range(field) else ""
-        if field.name == "map":
-            kind = str
-        if field.name == "faults":
-            kind = _FAULTS
-        options.append(_option(field.name, kind, default, field.metadata["help"] + limits))
+        help = _HELP.get(field.name, field.metadata["help"])
+        if 0 < (field.metadata["high"] or 0) < 10**6:  # nobody meets a larger limit
+            help += f" {describe_range(field).capitalize()}."
+        default = defaults.get(field.name, field.default)
+        options.append(_option(field.name, types[field.name], default, help))
     return options
 
 
 def _option(name: str, kind: Any, default: Any, help: str) -> tuple[str, Any, Any]:
-    return name, Annotated[kind, tyro.conf.arg(help=help)], dataclasses.field(default=default)
+    """Where the default is None, the help says what that means."""
+    shown = tyro.conf.arg(
+        help=help,
+        metavar=_METAVARS.get(name) or (_OPTIONAL.get(kind) if default is None else None),
+        help_behavior_hint="" if default in (None, ()) else None,
+    )
+    return name, Annotated[kind, shown], dataclasses.field(default=default)
 
 
+_OPTIONAL: dict[Any, str] = {int | None: "INT", float | None: "FLOAT", Path | None: "DIR"}
+_METAVARS = {
+    "env": "ID",
+    "map": "NAME|PATH",
+    "size": "WIDTH HEIGHT",
+    "start": "START",
+    "target": "X Y",
+}
+_HELP = {
+    "map": "A built-in map's name, or a file that `robust-nav map` reads.",
+    "faults": """Broken sensors and wheels, such as '[{"kind": "stuck", "sensor": 1}]'.""",
+}
 _FAULTS = Annotated[
     Any,
     tyro.constructors.PrimitiveConstructorSpec(

@@ -2,14 +2,14 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from gym_robust_nav.jit import Array
-from trainers.runs.files import check_version, reading, write_whole
+from trainers.runs.files import MAX_BYTES, check_version, reading, write_whole
 
 VERSION = 1
 
@@ -21,25 +21,31 @@ class Checkpoint(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> Self:
         with reading(path):
-            try:
-                with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                    check_version(stored["version"].tolist(), VERSION)
-                    generations, ranked = stored["generations"].tolist(), stored["ranked"]
-            except (
-                zipfile.BadZipFile,
-                zlib.error,
-                EOFError,
-                KeyError,
-                OSError,
-                RuntimeError,
-                MemoryError,
-            ) as error:
-                raise ValueError(f"it is cut off or damaged ({error})") from None
-            if not isinstance(generations, int) or generations < 0:
-                raise ValueError(f"it counts {generations!r} generations")
-            return cls(generations, ranked)
+            stored = _read_arrays(path)
+            check_version(stored["version"].tolist() if "version" in stored else None, VERSION)
+            if stored.keys() != {"version", "generations", "ranked"}:
+                raise ValueError("it is not a checkpoint")
+            generations = stored["generations"].tolist()
+            if type(generations) is not int or generations < 0:
+                raise ValueError("its count of generations is not a whole number, 0 or more")
+            return cls(generations, stored["ranked"])
 
     def save(self, path: Path) -> None:
         data = io.BytesIO()
         np.savez(data, version=VERSION, generations=self.generations, ranked=self.ranked)
         write_whole(path, data.getvalue())
+
+
+def _read_arrays(path: Path) -> dict[str, Array]:
+    """Each member is read whole, so that its checksum is tested before its header is believed."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
+                    raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
+                return {
+                    name.removesuffix(".npy"): read_array(io.BytesIO(archive.read(name)))
+                    for name in archive.namelist()
+                }
+        except Exception as error:  # the readers have a dozen types of error between them
+            raise ValueError(f"it is cut off or damaged ({error})") from None

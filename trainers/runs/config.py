@@ -1,6 +1,7 @@
 """What defines a run: everything that its result depends on."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -34,6 +35,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """From a preset and the options that override it: settings and env keywords, mixed."""
         trainer = trainer_named(algorithm)
         env = trainer.env_id if env is None else env
+        env = bare_id(env) if isinstance(env, str) else env
         preset = preset or next(iter(trainer.presets))
         settings, env_settings = split_options(algorithm, preset, env, options)
         checked = trainer.settings_class.from_dict(settings).to_dict()
@@ -41,13 +43,22 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return cls(algorithm, preset, checked, None, {}, own_env=True)
         if env in CONFIGS:
             env_settings = portable(CONFIGS[env].from_dict(env_settings))
-        return cls(algorithm, preset, checked, env, plain(env_settings))
+        try:
+            json.dumps(env_settings := plain(env_settings))
+        except TypeError as error:
+            raise ValueError(
+                f"a run stores its env's keywords ({error}): give a function that makes the env"
+            ) from None
+        return cls(algorithm, preset, checked, env, env_settings)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with reading(path):
             config = read_json(path, "run", VERSION, cls)
             config.trainer_settings()
+            check_stored_env(config.env_id, config.env_settings)
+            if config.own_env != (config.env_id is None):
+                raise ValueError("it must have an env_id, or else own_env")
             return config
 
     def save(self, path: Path) -> None:
@@ -80,14 +91,36 @@ def split_options(
     if not isinstance(env, str) or env in CONFIGS:
         keywords = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
         known = names + [field.name for field in keywords]
-        for name in values.keys() - set(known):
+        for name in sorted(values.keys() - set(known)):
+            if not isinstance(env, str) and any(name in vars(c()) for c in CONFIGS.values()):
+                raise ValueError(f"{name} is an env's keyword: give it when you make your env")
             raise ValueError(unknown_name("setting", name, known))
     settings = {name: values.pop(name) for name in names if name in values}
     return settings, values
 
 
+def bare_id(env_id: str) -> str:
+    """Gymnasium also knows the project's envs as "gym_robust_nav:ID"."""
+    return env_id.removeprefix("gym_robust_nav:")
+
+
 def portable(config: WorldConfig) -> dict[str, Any]:
     """An env's keywords as JSON data that needs no other file."""
-    if not (isinstance(config.map, str) and config.map in ("field", *ARENAS)):
+    if not _is_built_in(config.map):
         config = dataclasses.replace(config, map=read_map(config), scale=None)
     return config.to_dict()
+
+
+def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> None:
+    """Raise unless these could have come from `portable`. Other people's envs check their own."""
+    if env_id is not None and not env_id.isprintable():
+        raise ValueError(f"{env_id!r} is not the id of an env")
+    if env_id in CONFIGS:
+        config = CONFIGS[env_id].from_dict(env_settings)
+        if not (_is_built_in(config.map) or isinstance(config.map, Mapping)):
+            raise ValueError("its map must be a built-in name, or a Map's JSON data")
+        read_map(config)
+
+
+def _is_built_in(source: Any) -> bool:
+    return isinstance(source, str) and source in ("field", *ARENAS)

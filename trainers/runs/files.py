@@ -28,6 +28,8 @@ def write_whole(path: Path, data: bytes) -> None:
 
 def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
     text = json.dumps({"format": f"gym-robust-nav {kind}", "version": version, **content}, indent=1)
+    if len(text) >= MAX_BYTES:
+        raise ValueError(f"{path} would be larger than {MAX_BYTES >> 20} MB")
     write_whole(path, text.encode() + b"\n")
 
 
@@ -41,9 +43,11 @@ def read_json(path: Path, kind: str, version: int, layout: type[Stored]) -> Stor
 
 
 def check_version(found: Any, known: int) -> None:
+    if type(found) is not int or found < 1:
+        raise ValueError("it has no format version")
     if found != known:
         raise ValueError(
-            f"its format is version {found!r}, and this release reads version {known}: "
+            f"its format is version {found}, and this release reads version {known}: "
             "upgrade gym-robust-nav"
         )
 

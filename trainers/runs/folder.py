@@ -89,7 +89,14 @@ class RunFolder:
         checkpoint.save(self.checkpoint)
 
 
-def unused_path(stem: Path) -> Path:
-    """`stem` or, if that exists, the first of `stem-2`, `stem-3` and so on that does not."""
-    numbered = (stem.with_name(f"{stem.name}-{n}") for n in itertools.count(2))
-    return next(path for path in itertools.chain([stem], numbered) if not path.exists())
+def claim_path(stem: Path) -> Path:
+    """Make the folder `stem` or, if that exists, the first of `stem-2`, `stem-3` and so on."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    path, numbers = stem, itertools.count(2)
+    while True:
+        try:
+            path.mkdir()
+        except FileExistsError:
+            path = stem.with_name(f"{stem.name}-{next(numbers)}")
+        else:
+            return path

@@ -1,6 +1,8 @@
 """Trials on a user's own env, stepped through Gymnasium's vector API."""
 
-from collections.abc import Sequence
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,12 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.jit import Array
-from gym_robust_nav.wrappers.vector import BreakSensors
+from gym_robust_nav.wrappers.vector import BreakSensors, autoreset_mode_of
 from trainers.trials.protocol import GAME, Condition, Contestants
 
 
 class SteppedTrials:
-    """Each lane runs one contestant, and only its first episode counts."""
+    """Each lane runs one game, and only its first episode counts."""
 
     def __init__(
         self,
@@ -32,49 +34,69 @@ class SteppedTrials:
         self._seeds = seeds.tolist()
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        outcomes = np.zeros((len(who), len(episodes)), GAME)
-        lanes = self._envs.num_envs
-        for column, episode in enumerate(episodes):
-            for first in range(0, len(who), lanes):
-                some = who[first : first + lanes]
-                policy = contestants.policy(np.resize(some, lanes))
-                outcomes[first : first + lanes, column] = self._play(policy, episode, len(some))
-                contestants.finish(episode, some, policy)
-        self.simulated += int(outcomes["steps"].sum())
-        return outcomes
+        table = np.zeros((len(episodes), len(who)), GAME)
+        table["who"], table["episode"] = who, np.array(episodes)[:, None]
+        first, lanes = 0, self._envs.num_envs
+        for condition, alike in itertools.groupby(episodes, self._conditions.__getitem__):
+            last = first + len(list(alike))
+            games, first = table[first:last].reshape(-1), last
+            for begin in range(0, len(games), lanes):
+                self._play(contestants, condition, games[begin : begin + lanes])
+        self.simulated += int(table["simulated"].sum())
+        return table.T
 
-    def _play(self, policy: Any, episode: int, players: int) -> Array:
-        envs, condition, seed = self._envs, self._conditions[episode], self._seeds[episode]
+    def _play(self, contestants: Contestants, condition: Condition, games: Array) -> None:
+        """Play games side by side. Spare lanes repeat them, and do not count."""
+        envs = self._envs
+        seeds = [self._seeds[episode] for episode in np.resize(games["episode"], envs.num_envs)]
+        policy = contestants.policy(np.resize(games["who"], envs.num_envs))
+        policy.reset(seeds)
+        policy.active[len(games) :] = False
         # Other native vector envs take one seed, and give each lane a different episode from it.
         takes_lists = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv | RobotVectorEnv)
-        seeds: Any = [seed] * envs.num_envs if takes_lists else seed
         if condition.fault is not None:
             envs = BreakSensors(envs, [condition.fault])
-        observations, _ = envs.reset(seed=seeds, options=self._options(condition))
-        policy.reset([seed] * envs.num_envs)
-        policy.active[players:] = False
-        rewards = np.zeros(envs.num_envs)
-        outcomes = np.zeros(envs.num_envs, GAME)
-        for _ in range(self._steps):
-            observations, rewards, terminated, truncated, info = envs.step(
-                policy.act(observations, rewards)
-            )
-            ended = terminated | truncated
-            outcomes["score"] += np.where(policy.active, rewards, 0)
-            outcomes["steps"] += policy.active
-            for report in info, info.get("final_info", {}):
-                outcomes["success"] |= policy.active & np.asarray(report.get("is_success", 0), bool)
-            policy.active &= ~ended
-            if not policy.active.any():
-                break
-            if envs.metadata.get("autoreset_mode") is AutoresetMode.DISABLED and ended.any():
-                fresh, _ = envs.reset(options={"reset_mask": ended})
-                observations = np.where(ended[:, None], fresh, observations)
-        if not np.isfinite(outcomes["score"]).all():
-            raise ValueError("the env returned a reward that is NaN or infinite")
-        return outcomes[:players]
+        with self._disturbance(condition) as options:
+            observations, _ = envs.reset(seed=seeds if takes_lists else seeds[0], options=options)
+            _step_to_the_end(envs, policy, observations, games, self._steps)
+        for episode in np.unique(games["episode"]).tolist():
+            # A contestant's last lane among these is the one that played this episode.
+            end = np.flatnonzero(games["episode"] == episode)[-1] + 1
+            contestants.finish(episode, games["who"][:end], policy)
 
-    def _options(self, condition: Condition) -> dict[str, Any] | None:
-        if self._config is None:
-            return None
-        return {"disturbance": 0 if condition.undisturbed else self._config.disturbance}
+    @contextlib.contextmanager
+    def _disturbance(self, condition: Condition) -> Iterator[dict[str, Any] | None]:
+        """The options for a reset. They would outlast it, so they are taken back afterwards."""
+        if self._config is None or not condition.undisturbed:
+            yield None
+            return
+        yield {"disturbance": 0}
+        self._envs.reset(options={"disturbance": self._config.disturbance})
+
+
+def _step_to_the_end(
+    envs: VectorEnv[Any, Any, Any], policy: Any, observations: Array, games: Array, limit: int
+) -> None:
+    lanes, by_hand = envs.num_envs, autoreset_mode_of(envs) is AutoresetMode.DISABLED
+    rewards, scores = np.zeros(lanes), np.zeros(lanes)
+    steps, success = np.zeros(lanes, int), np.zeros(lanes, bool)
+    for _ in range(limit):
+        observations, rewards, terminated, truncated, info = envs.step(
+            policy.act(observations, rewards)
+        )
+        ended = np.logical_or(terminated, truncated)
+        np.add(scores, rewards, out=scores, where=policy.active)
+        steps += policy.active
+        for report in info, info.get("final_info", {}):
+            if "is_success" in report:
+                success |= policy.active & np.asarray(report["is_success"], bool)
+        policy.active &= ~ended
+        if not policy.active.any():
+            break
+        if by_hand and ended.any():
+            fresh, _ = envs.reset(options={"reset_mask": ended})
+            observations = np.where(ended[:, None], fresh, observations)
+    if not np.isfinite(scores).all():
+        raise ValueError("the env returned a reward that is NaN or infinite")
+    games["score"], games["success"] = scores[: len(games)], success[: len(games)]
+    games["steps"] = games["simulated"] = steps[: len(games)]
