@@ -1,0 +1,203 @@
+"""Park, Mabu and Hirasawa's experiments: training, and a sensor that dies in mid-episode."""
+
+import csv
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from rich.console import RenderableType
+
+from gym_robust_nav.jit import Array
+from gym_robust_nav.robustness.style import COLOURS, MARKERS
+from gym_robust_nav.robustness.suites import ACCIDENT_STEP
+from trainers.experiments.accidents import Accidents, StopsLearning, accidents
+from trainers.experiments.bands import add_legend, new_plot, plot_seeds
+from trainers.experiments.claims import Verdict, judge
+from trainers.experiments.findings import Row, mean_cell, table
+from trainers.experiments.jobs import Job
+from trainers.runs.config import RunConfig
+from trainers.runs.folder import RunFolder
+from trainers.training import Run
+
+EPISODES = 200
+SARSA, STOPPED, PLAIN = "SARSA", "learning stopped", "plain GNP"
+_COLOUR = dict(zip((SARSA, STOPPED, PLAIN), COLOURS, strict=False))
+_WORKING = 0.35  # reward a step; the paper gives no number
+_RECOVERED = 0.5  # of the healthy score
+_STEPS_A_POINT = 20
+
+
+class Trained(NamedTuple):
+    fitness: Array  # [generation, (best, mean)]
+    tests: dict[str, Accidents]  # by controller
+
+
+Measured = dict[str, Trained]  # SARSA's run, and plain GNP's
+
+
+def jobs(seed: int, preset: str, episodes: int, **options: Any) -> dict[str, Job]:
+    return {
+        controller: Job(
+            f"{name},seed={seed}",
+            RunConfig.create("gnp", preset, None, {**options, "seed": seed, "learning": learning}),
+            partial(_measure, controller, episodes),
+        )
+        for controller, name, learning in [(SARSA, "sarsa", True), (PLAIN, "plain", False)]
+    }
+
+
+def _measure(controller: str, episodes: int, run: Run, threads: int) -> Trained:
+    policies = {controller: run.champion.policy()}
+    if controller == SARSA:
+        policies[STOPPED] = StopsLearning(run.champion.policy())
+    with RunFolder(run.folder).metrics.open(encoding="utf-8", newline="") as file:
+        fitness = [(row["fitness/best"], row["fitness/mean"]) for row in csv.DictReader(file)]
+    tests = {name: accidents(policy, episodes, threads) for name, policy in policies.items()}
+    return Trained(np.array(fitness, float), tests)
+
+
+def rows(measured: Measured) -> list[Row]:
+    return [
+        {"controller": name, "condition": condition, "score": score, "worst": int(i == test.worst)}
+        for trained in measured.values()
+        for name, test in trained.tests.items()
+        for i, (condition, score) in enumerate(
+            zip(test.conditions, test.scores.tolist(), strict=True)
+        )
+    ]
+
+
+def tables(seeds: Sequence[Measured]) -> list[RenderableType]:
+    lines: list[list[Any]] = []
+    for name in _COLOUR:
+        healthy, worst = _healthy(seeds, name), _worst(seeds, name)
+        lines.append([name])
+        for scores in healthy, worst:
+            lines[-1] += [mean_cell(scores, ".3f"), f"{np.median(scores):.3f}"]
+    title = "GNP: reward a step in the accident test, ± 95% interval"
+    return [table(title, ["controller", "healthy", "median", "worst sensor dead", "median"], lines)]
+
+
+def claims(seeds: Sequence[Measured]) -> list[Verdict]:
+    best = np.array([seed[SARSA].fitness[:, 0] for seed in seeds])
+    gain = best[:, -max(1, best.shape[1] // 10) :].mean(axis=1) - best[:, 0]
+    healthy, worst = _healthy(seeds, SARSA), _worst(seeds, SARSA)
+    kept = "the worst sensor's share of the healthy score"
+    return [
+        judge("Fitness rises in training (figure 7).", "gain of the best", gain, True, 0),
+        judge("The healthy robot works well (figure 8).", "reward a step", healthy, True, _WORKING),
+        judge(
+            "Without SARSA, a dead sensor stops the robot (figure 9).",
+            kept,
+            _kept(seeds, PLAIN),
+            False,
+            _RECOVERED,
+        ),
+        judge(
+            "With SARSA, the robot recovers (figure 10).",
+            kept,
+            _kept(seeds, SARSA),
+            True,
+            _RECOVERED,
+        ),
+        judge(
+            "Learning after the accident helps.",
+            "worst sensor, less that with learning stopped",
+            worst - _worst(seeds, STOPPED),
+            True,
+            0,
+        ),
+        judge(
+            "GNP-SARSA is more robust than plain GNP.",
+            "worst sensor, less plain GNP's",
+            worst - _worst(seeds, PLAIN),
+            True,
+            0,
+        ),
+    ]
+
+
+def figures(seeds: Sequence[Measured]) -> dict[str, Figure]:
+    return {
+        "figure-7": _fitness_figure(seeds),
+        "figure-8": _reward_figure(seeds, "The healthy robot", [SARSA, PLAIN], []),
+        "figure-9": _reward_figure(
+            seeds, "The worst sensor dies: without SARSA", [STOPPED, PLAIN], [STOPPED, PLAIN]
+        ),
+        "figure-10": _reward_figure(
+            seeds, "The worst sensor dies: with SARSA and without", [SARSA], [SARSA, STOPPED, PLAIN]
+        ),
+        "sensors": _sensors_figure(seeds),
+    }
+
+
+def _fitness_figure(seeds: Sequence[Measured]) -> Figure:
+    figure, axes = new_plot("Fitness in training", len(seeds), "Generation", "Fitness")
+    for name in SARSA, PLAIN:
+        fitness = np.array([seed[name].fitness for seed in seeds])
+        for i, (which, width) in enumerate([("best", 1.5), ("mean", 0.6)]):
+            line = {"color": _COLOUR[name], "linewidth": width, "label": f"{name}, {which}"}
+            plot_seeds(axes, range(fitness.shape[1]), fitness[..., i], **line)
+    axes.set_ylim(bottom=0)
+    add_legend(figure, 2)
+    return figure
+
+
+def _reward_figure(
+    seeds: Sequence[Measured], title: str, healthy: list[str], broken: list[str]
+) -> Figure:
+    figure, axes = new_plot(title, len(seeds), "Step", "Reward a step")
+    for name, colour in _COLOUR.items():
+        tests = _tests(seeds, name)
+        steps = _smooth(np.arange(tests[0].curves.shape[1]) + 1)
+        curves = np.array([_smooth(test.curves[0]) for test in tests])
+        if name in broken:
+            after = [_smooth(test.curves[test.worst]) for test in tests]
+            plot_seeds(axes, steps, after, color=colour, label=name)
+            if name in healthy:
+                axes.plot(steps, curves.mean(axis=0), ":", color=colour, label=f"{name}, healthy")
+        elif name in healthy:
+            plot_seeds(axes, steps, curves, color=colour, label=name)
+    if broken:
+        axes.axvline(ACCIDENT_STEP, color="0.3", linewidth=0.8)
+        axes.annotate(" accident", (ACCIDENT_STEP, 0.99), color="0.3", va="top")
+    axes.set(ylim=(-0.02, 1))
+    add_legend(figure, 2)
+    return figure
+
+
+def _sensors_figure(seeds: Sequence[Measured]) -> Figure:
+    figure, axes = new_plot(
+        "The score after each accident", len(seeds), "Dead sensor", "Reward a step"
+    )
+    for (name, colour), marker in zip(_COLOUR.items(), MARKERS, strict=False):
+        scores = np.array([test.scores for test in _tests(seeds, name)])
+        plot_seeds(axes, range(scores.shape[1]), scores, color=colour, marker=marker, label=name)
+    axes.set_xticks(range(scores.shape[1]), ["none", *map(str, range(scores.shape[1] - 1))])
+    axes.set(ylim=(-0.02, 1))
+    add_legend(figure, 3)
+    return figure
+
+
+def _smooth(curve: Array) -> Array:
+    return np.asarray(curve.reshape(-1, _STEPS_A_POINT).mean(axis=1))
+
+
+def _tests(seeds: Sequence[Measured], name: str) -> list[Accidents]:
+    return [seed[PLAIN if name == PLAIN else SARSA].tests[name] for seed in seeds]
+
+
+def _healthy(seeds: Sequence[Measured], name: str) -> Array:
+    return np.array([test.scores[0] for test in _tests(seeds, name)])
+
+
+def _worst(seeds: Sequence[Measured], name: str) -> Array:
+    return np.array([test.scores[test.worst] for test in _tests(seeds, name)])
+
+
+def _kept(seeds: Sequence[Measured], name: str) -> Array:
+    """NaN for a network that earns nothing even when it is healthy."""
+    healthy = _healthy(seeds, name)
+    return np.asarray(_worst(seeds, name) / np.where(healthy > 0, healthy, np.nan))
