@@ -73,7 +73,9 @@ def deap_ant() -> Workload:
     ant, symbols = _Ant(), gp.PrimitiveSet("ant", 0)
     symbols.addPrimitive(ant.if_food, 2)
     for arity in 2, 3:
-        symbols.addPrimitive(lambda *parts: functools.partial(_in_turn, *parts), arity, f"do{arity}")
+        symbols.addPrimitive(
+            lambda *parts: functools.partial(_in_turn, *parts), arity, f"do{arity}"
+        )
     for terminal in ant.forward, ant.left, ant.right:
         symbols.addTerminal(terminal)
     random.seed(0)
@@ -82,7 +84,9 @@ def deap_ant() -> Workload:
 
     def run() -> Timing:
         moves: list[int] = []
-        _, seconds = timed(lambda: moves.extend(ant.run(gp.compile(t, symbols), food) for t in trees))
+        _, seconds = timed(
+            lambda: moves.extend(ant.run(gp.compile(t, symbols), food) for t in trees)
+        )
         return sum(moves), seconds
 
     return run

@@ -50,14 +50,19 @@ def rows(repeats: int) -> Iterator[Row]:
         yield for_both(f"agent-steps, PettingZoo, {robots} robots", stepping.crowd, robots)
     if importlib.util.find_spec("stable_baselines3"):
         for lanes in 64, 1_024:
-            yield for_both(f"steps, Stable-Baselines3, {lanes:,} lanes", stepping.stable_baselines, lanes)
+            yield for_both(
+                f"steps, Stable-Baselines3, {lanes:,} lanes", stepping.stable_baselines, lanes
+            )
     yield for_both("resets, gym.make", _resets, None)
     yield for_both("resets, 1,024 lanes", _resets, 1_024)
     yield for_both("resets, a new layout each", _resets, None, map="field", layout=None)
     yield for_both("frames", _frames)
-    yield "evaluate, default suite", *(
-        f"{training.command(f'evaluate {name} --out report').seconds:.1f} s"
-        for name in ("gp-robust", "gnp-robust")
+    yield (
+        "evaluate, default suite",
+        *(
+            f"{training.command(f'evaluate {name} --out report').seconds:.1f} s"
+            for name in ("gp-robust", "gnp-robust")
+        ),
     )
     with tempfile.TemporaryDirectory() as folder:
         yield from _files(Path(folder))
@@ -90,14 +95,23 @@ def _files(folder: Path) -> Iterator[Row]:
     plan, rooms = folder / "plan.png", np.random.default_rng(0).random((250, 250)) > 0.2
     Image.fromarray(rooms.repeat(16, axis=0).repeat(16, axis=1)).save(plan)
     script = "import gymnasium as gym; gym.make('gym_robust_nav:{}', map={!r}).reset()"
-    usages = [training.process("-c", script.format(env, str(plan))) for env in (NAVIGATION, KHEPERA)]
-    yield "a process that opens a 4,000 x 4,000 image", *(
-        f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB" for usage in usages
+    usages = [
+        training.process("-c", script.format(env, str(plan))) for env in (NAVIGATION, KHEPERA)
+    ]
+    yield (
+        "a process that opens a 4,000 x 4,000 image",
+        *(f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB" for usage in usages),
     )
 
     metrics = {f"group/{name}": 1.0 for name in "abcdefg"}
     with Board(folder) as board:
-        _, seconds = timed(lambda: ([board.scalars(metrics, i) for i in range(1_000)], board.flush()))
+        _, seconds = timed(
+            lambda: ([board.scalars(metrics, i) for i in range(1_000)], board.flush())
+        )
     yield "logging a generation", f"{seconds * 1e3:.0f} µs", ""
     checkpoint = Checkpoint(1, np.zeros((300, 41, 2), SUB_NODE))
-    yield "saving a checkpoint", f"{timed(lambda: checkpoint.save(folder / 'c.npz'))[1] * 1e3:.1f} ms", ""
+    yield (
+        "saving a checkpoint",
+        f"{timed(lambda: checkpoint.save(folder / 'c.npz'))[1] * 1e3:.1f} ms",
+        "",
+    )

@@ -47,16 +47,32 @@ def rows(repeats: int) -> Iterator[Row]:
     if importlib.util.find_spec("minigrid"):
         yield faster("Navigation, gym.make", single(NAVIGATION), "Minigrid", peers.minigrid())
     if importlib.util.find_spec("mpe2"):
-        yield faster("Khepera, PettingZoo, 4 robots", crowd(KHEPERA, 4), "mpe2", peers.simple_spread())
+        yield faster(
+            "Khepera, PettingZoo, 4 robots", crowd(KHEPERA, 4), "mpe2", peers.simple_spread()
+        )
 
     for line, bars in ("gp --worlds 20", (80, 40)), ("gnp", (280, 130)):
         runs, ratio = compare(training.whole_runs(f"train {line} --preset paper"), many[1], repeats)
         cost = _inverse(ratio, 1e-6)
-        yield f"train {line} --preset paper", f"{1 / runs.median:.1f} s", "million vector CartPole steps", cost.show(".0f"), *_judge(cost, bars, -1)
+        yield (
+            f"train {line} --preset paper",
+            f"{1 / runs.median:.1f} s",
+            "million vector CartPole steps",
+            cost.show(".0f"),
+            *_judge(cost, bars, -1),
+        )
     for task, env_id in TASKS.items():
         for when, cached, bars in ("cached", True, (1.5, 0.7)), ("first time", False, (10, 4)):
-            start_up = _inverse(rates(training.first_step(env_id, cached), repeats if cached else 2), 1)
-            yield f"{task}, make to first step, {when}", f"{start_up.median:.2f} s", "seconds", start_up.show(".2f"), *_judge(start_up, bars, -1)
+            start_up = _inverse(
+                rates(training.first_step(env_id, cached), repeats if cached else 2), 1
+            )
+            yield (
+                f"{task}, make to first step, {when}",
+                f"{start_up.median:.2f} s",
+                "seconds",
+                start_up.show(".2f"),
+                *_judge(start_up, bars, -1),
+            )
 
 
 def _inverse(values: Spread, scale: float) -> Spread:

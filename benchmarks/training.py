@@ -77,7 +77,7 @@ def gp_terminals(folded: bool) -> Workload:
     trainer = GPTrainer(settings, Testbed(NAVIGATION, {"observation": "paper"}, None, 1))
     trees = trainer.first_population(generator)
     for generation in range(10):
-        trees = trainer.breed(trainer.rank(trees, generation)[0], generator)
+        trees = trainer.breed(trainer.rank(trees, generation)[0], generation + 1, generator)
     programs, everyone = Programs(trees, folded), np.arange(len(trees))
 
     def run() -> Timing:

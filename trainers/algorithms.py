@@ -29,12 +29,13 @@ class Trainer(Protocol):
     settings_class: ClassVar[Any]
     controller_class: ClassVar[Any]
     presets: ClassVar[dict[str, dict[str, Any]]]  # env keywords and settings; the first is default
+    presets_elsewhere: ClassVar[dict[str, dict[str, Any]]]  # their settings on any other env
     env_id: ClassVar[str]  # the env that it trains on by default
     training: Trials
 
     def __init__(self, settings: Any, testbed: Testbed) -> None: ...
     def first_population(self, generator: np.random.Generator) -> Array: ...
-    def breed(self, ranked: Array, generator: np.random.Generator) -> Array: ...
+    def breed(self, ranked: Array, generation: int, generator: np.random.Generator) -> Array: ...
     def rank(self, population: Array, generation: int, /) -> tuple[Array, dict[str, float]]:
         """The population with the best first, and the generation's metrics."""
 

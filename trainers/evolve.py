@@ -46,7 +46,7 @@ def evolve(
             if generation == 0:
                 population = trainer.first_population(generator)
             else:
-                population = trainer.breed(latest.ranked, generator)
+                population = trainer.breed(latest.ranked, generation, generator)
             ranked, metrics = trainer.rank(population, generation)
             speed = (trainer.training.simulated - simulated) / (time.perf_counter() - began)
 

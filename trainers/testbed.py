@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from gym_robust_nav.envs.config import CONFIGS, WorldConfig
+from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.trials.compiled import CompiledTrials
 from trainers.trials.protocol import Condition, Trials
@@ -37,7 +37,7 @@ class Testbed:
         self.config: WorldConfig | None
         if isinstance(env, str) and env in CONFIGS:
             self.config = CONFIGS[env].from_dict(settings)
-            self.observation_space: gym.Space[Any] = self.config.observation_space()
+            self.observation_space: Any = self.config.observation_space()
             self.action_space = self.config.action_space()
             limit = gym.spec(env).max_episode_steps
         else:
@@ -50,6 +50,16 @@ class Testbed:
         if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
             self.close()
             raise ValueError(f"training needs a flat Box observation, not {space}")
+
+    @property
+    def is_khepera(self) -> bool:
+        """Whether the env is the project's Khepera, with its spaces unchanged by any wrapper."""
+        config = self.config
+        return (
+            isinstance(config, KheperaConfig)
+            and self.observation_space == config.observation_space()
+            and self.action_space == config.action_space()
+        )
 
     def trials(self, conditions: Sequence[Condition]) -> Trials:
         """Training episodes: one for each condition."""

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav.jit import Array
+from gym_robust_nav.wrappers.vector import autoreset_mode_of
 from trainers.gnp.genome import Ports
 from trainers.testbed import Testbed
 
@@ -59,6 +60,6 @@ def _random_play(envs: gym.vector.VectorEnv[Any, Any, Any]) -> Array:
         observations, _, terminated, truncated, _ = envs.step(envs.action_space.sample())
         seen.append(observations.copy())
         ended = terminated | truncated
-        if envs.metadata.get("autoreset_mode") is gym.vector.AutoresetMode.DISABLED and ended.any():
+        if autoreset_mode_of(envs) is gym.vector.AutoresetMode.DISABLED and ended.any():
             envs.reset(options={"reset_mask": ended})
     return np.concatenate(seen)

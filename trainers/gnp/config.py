@@ -8,6 +8,7 @@ from trainers.settings import MAX_POPULATION, TrainerSettings
 
 MAX_NODES = 1_000  # of each type
 MAX_SUB_NODES = 8
+_MAX_SUB_NODES_IN_ALL = 8_000_000  # 128 MB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,13 +31,77 @@ class GNPSettings(TrainerSettings):
     alpha: float = setting(0.7, "SARSA's learning rate.", 0, 1)
     gamma: float = setting(0.3, "SARSA's discount.", 0, 1)
     epsilon: float = setting(0.1, "The chance of picking a sub node at random.", 0, 1)
-    episodes: int = setting(1, "Healthy episodes that a network is scored on.", 1, 1_000)
+    episodes: int = setting(1, "Episodes that a network is scored on, in each condition.", 1, 1_000)
+    survival: float = setting(
+        1.0, "The best share that goes on after each round of episodes. 1 scores all in full.", 0, 1
+    )
     validation_episodes: int = setting(
-        16, "Fresh episodes on which the finalists are scored again to pick the champion.", 1, 1_000
+        16,
+        "Fresh episodes, in each condition, on which finalists compete to be champion.",
+        1,
+        1_000,
+    )
+    accidents: bool = setting(
+        False, "After the warm-up, also score with each sensor dying in turn."
+    )
+    warm_up: int = setting(0, "Generations before the accidents begin.", 0, 10_000_000)
+    islands: int = setting(
+        1, "Parts of the population that evolve apart in the first half of the warm-up.", 1, 1_000
+    )
+    mirror: bool = setting(False, "Make half of the nodes mirror images of the others.")
+    tying: float = setting(
+        0.0,
+        "The chance that a mutation changes all of a node's sub nodes, which start equal.",
+        0,
+        1,
+    )
+    nudge_rate: float = setting(
+        0.0, "The chance that a child's threshold or speed moves to a nearby one.", 0, 1
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mirror and (self.judgment_nodes % 2 or self.processing_nodes % 2):
+            raise ValueError("with mirror, judgment_nodes and processing_nodes must be even")
+        if self.islands > 1 and self.warm_up < 2:
+            raise ValueError("islands exist only in the warm-up: give warm_up 2 or more")
+        nodes = self.judgment_nodes + self.processing_nodes + 1
+        if self.population * nodes * self.sub_nodes > _MAX_SUB_NODES_IN_ALL:
+            raise ValueError(
+                f"population x nodes x sub_nodes must be at most {_MAX_SUB_NODES_IN_ALL:,}"
+            )
+
+
+_GENTLE = {"alpha": 0.1, "gamma": 0.9, "epsilon": 0.01, "tying": 0.8, "survival": 0.25}
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "robust": {},
+    "robust": {
+        **_GENTLE,
+        "generations": 400,
+        "max_episode_steps": 500,
+        "population": 1_200,
+        "judgment_nodes": 24,
+        "processing_nodes": 16,
+        "mutation_rate": 0.012,
+        "nudge_rate": 0.006,
+        "episodes": 3,
+        "validation_episodes": 8,
+        "accidents": True,
+        "warm_up": 200,
+        "islands": 6,
+        "mirror": True,
+    },
     "paper": {"start": "fixed"},
+}
+
+# On any other env, which has no known symmetry and is stepped through Python.
+ELSEWHERE: dict[str, dict[str, Any]] = {
+    "robust": {
+        **_GENTLE,
+        "generations": 100,
+        "mutation_rate": 0.03,
+        "nudge_rate": 0.02,
+        "episodes": 8,
+    },
+    "paper": {},
 }

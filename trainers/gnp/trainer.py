@@ -5,80 +5,110 @@ import numpy as np
 from gym_robust_nav import KHEPERA
 from gym_robust_nav.jit import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from trainers.gnp import scoring
 from trainers.gnp.alphabet import alphabet_of
-from trainers.gnp.breed import Breeder
-from trainers.gnp.config import PRESETS, GNPSettings
+from trainers.gnp.breed import Breeder, elites_of
+from trainers.gnp.config import ELSEWHERE, PRESETS, GNPSettings
 from trainers.gnp.genome import START, SUB_NODE, Network, Sarsa, check_networks
 from trainers.gnp.rollout import Networks
 from trainers.testbed import Testbed
-from trainers.trials.protocol import Condition
-from trainers.trials.racing import race
+from trainers.trials.racing import best_share, race
 
-_HELD_OUT_EPISODES = 32
+_HELD_OUT_EPISODES = 32  # of each condition
 _FINALISTS = 20
+_SMALLEST_ISLAND = 4
 
 
 class GNPTrainer:
     settings_class = GNPSettings
     controller_class = Network
     presets = PRESETS
+    presets_elsewhere = ELSEWHERE
     env_id = KHEPERA
 
     def __init__(self, settings: GNPSettings, testbed: Testbed) -> None:
-        self.settings, self.testbed = settings, testbed
+        if settings.mirror and not testbed.is_khepera:
+            raise ValueError("mirror needs a Khepera's eight sensors and two wheels: switch it off")
+        self.settings = settings
         self._breeder = Breeder(settings, alphabet_of(testbed))
         alpha, epsilon = (settings.alpha, settings.epsilon) if settings.learning else (0.0, 0.0)
         sarsa = Sarsa(alpha, settings.gamma, epsilon)
         self._shared = settings.judgment_nodes, sarsa, self._breeder.alphabet.ports
-        self.training = testbed.trials([Condition()] * settings.episodes)
-        self._validation = testbed.fixed_trials(
-            Purpose.VALIDATION, settings.seed, [Condition()] * settings.validation_episodes
-        )
-        self._held_out = testbed.fixed_trials(
-            Purpose.HELD_OUT, settings.seed, [Condition()] * _HELD_OUT_EPISODES
+
+        self._early = self._late = scoring.healthy(settings.episodes)
+        if settings.accidents:
+            self._late = scoring.accidents(testbed, settings.episodes)
+        self.training = testbed.trials(self._late.conditions)
+        self._validation, self._held_out = (
+            testbed.fixed_trials(purpose, settings.seed, self._late.cycle * repeats)
+            for purpose, repeats in (
+                (Purpose.VALIDATION, settings.validation_episodes),
+                (Purpose.HELD_OUT, _HELD_OUT_EPISODES),
+            )
         )
 
     def first_population(self, generator: np.random.Generator) -> Array:
         return self._breeder.random_networks(generator)
 
-    def breed(self, ranked: Array, generator: np.random.Generator) -> Array:
-        return self._breeder.breed(ranked, generator)
+    def breed(self, ranked: Array, generation: int, generator: np.random.Generator) -> Array:
+        children = np.empty_like(ranked)
+        for island in self._islands(generation - 1):
+            children[island] = self._breeder.breed(ranked.take(island, axis=0), generator)
+        return children
 
     def rank(self, networks: Array, generation: int) -> tuple[Array, dict[str, float]]:
-        settings = self.settings
-        self.training.begin(
-            derive_seeds(Purpose.TRAINING, settings.episodes, settings.seed, generation)
-        )
+        settings, everything = self.settings, len(self._late.conditions)
+        self.training.begin(derive_seeds(Purpose.TRAINING, everything, settings.seed, generation))
+        schedule = self._early if generation < settings.warm_up else self._late
+        episodes = range(0, everything, everything // len(schedule.conditions))
+        rounds = schedule.rounds if settings.survival < 1 else [len(episodes)]
         contestants = Networks(networks, *self._shared, teacher=0)
-        everyone = np.arange(len(networks))
-        result = race(self.training, contestants, everyone, [settings.episodes])
+        order, merit, rates = np.empty(len(networks), int), *np.empty((2, len(networks)))
+        for island in self._islands(generation):
+            survivors = best_share(settings.survival, elites_of(len(island)))
+            result = race(
+                self.training, contestants, island, rounds, schedule.merit, survivors, episodes
+            )
+            order[island], merit[island] = island[result.order], result.merit
+            rates[island] = result.games["score"].sum(axis=1) / result.games["steps"].sum(axis=1)
         networks["q"][:, :START] = contestants.learned[:, :START]
-        ranked = networks.take(result.order, axis=0)
-        rates = result.games["score"].sum(axis=1) / result.games["steps"].sum(axis=1)
+        ranked = networks.take(order, axis=0)
+        leaders = order[: len(self._islands(generation))]
+        best = leaders[np.argmax(merit[leaders])]
         return ranked, {
-            "fitness/best": result.merit[result.order[0]],
-            "fitness/mean": result.merit.mean(),
-            "reward_per_step/best": rates[result.order[0]],
+            "fitness/best": merit[best],
+            "fitness/mean": merit.mean(),
+            "reward_per_step/best": rates[best],
             "reward_per_step/mean": rates.mean(),
-            "population/diversity": (ranked["next"] != ranked["next"][0]).mean(),
-            "population/genome_size": len(Network(ranked[0], *self._shared).reachable()),
+            "population/diversity": (networks["next"] != networks["next"][best]).mean(),
+            "population/genome_size": len(Network(networks[best], *self._shared).reachable()),
         }
 
     def champion(self, ranked: Array) -> Network:
         finalists = np.arange(min(_FINALISTS, len(ranked)))
-        rounds = [self.settings.validation_episodes]
-        result = race(self._validation, Networks(ranked, *self._shared), finalists, rounds)
+        episodes = len(self._late.cycle) * self.settings.validation_episodes
+        contestants = Networks(ranked, *self._shared)
+        result = race(self._validation, contestants, finalists, [episodes], self._late.merit)
         return Network(ranked[result.order[0]].copy(), *self._shared)
 
     def held_out(self, network: Network) -> dict[str, float]:
-        contestant = Networks(network.nodes[None], *self._shared)
-        games = self._held_out.run(contestant, np.zeros(1, int), range(_HELD_OUT_EPISODES))
-        return {
-            "reward_per_step": float(games["score"].sum() / games["steps"].sum()),
-            "return": float(games["score"].mean()),
-        }
+        contestant, conditions = Networks(network.nodes[None], *self._shared), len(self._late.cycle)
+        games = self._held_out.run(
+            contestant, np.zeros(1, int), range(conditions * _HELD_OUT_EPISODES)
+        )
+        games = games.reshape(-1, conditions)
+        rates = (games["score"].sum(axis=0) / games["steps"].sum(axis=0)).tolist()
+        scores = {"reward_per_step": rates[0], "return": float(games["score"][:, 0].mean())}
+        return scores | ({"worst_dead_sensor": min(rates[1:])} if conditions > 1 else {})
 
     def check(self, networks: Array) -> None:
         if networks.dtype != SUB_NODE or networks.shape != self._breeder.shape:
             raise ValueError("its networks do not match the run's settings")
         check_networks(networks, self.settings.judgment_nodes, self._breeder.alphabet.ports)
+
+    def _islands(self, generation: int) -> list[Array]:
+        """Islands are interleaved, so the best of each lead the ranking."""
+        settings = self.settings
+        islands = settings.islands if generation < settings.warm_up // 2 else 1
+        islands = min(islands, settings.population // _SMALLEST_ISLAND)
+        return [np.arange(first, settings.population, islands) for first in range(islands)]

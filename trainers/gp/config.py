@@ -7,6 +7,7 @@ from gym_robust_nav.settings import setting
 from trainers.settings import TrainerSettings
 
 MAX_DEPTH = 6
+_MAX_SYMBOLS = 32_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,14 @@ class GPSettings(TrainerSettings):
         0, "Fresh worlds on which the parents are scored again to pick the champion.", 0, 10_000
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.population * 4**self.depth // 3 > _MAX_SYMBOLS:
+            raise ValueError(
+                f"{self.population:,} trees of depth {self.depth} could hold more than "
+                f"{_MAX_SYMBOLS:,} symbols: lower parents, mutants or depth"
+            )
+
     @property
     def population(self) -> int:
         return self.parents * (self.parents + self.mutants)
@@ -44,4 +53,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "validation_episodes": 500,
     },
     "paper": {"observation": "paper"},
+}
+
+# On a user's env, which is stepped through Python.
+ELSEWHERE: dict[str, dict[str, Any]] = {
+    "robust": {"worlds": 32, "fresh_worlds": True, "validation_episodes": 64},
+    "paper": {},
 }

@@ -8,7 +8,7 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.sim.navigation import ACTIONS, MOVE_COST, NEARER
 from trainers.gp import breed
-from trainers.gp.config import PRESETS, GPSettings
+from trainers.gp.config import ELSEWHERE, PRESETS, GPSettings
 from trainers.gp.genome import END, Program, capacity, check_trees
 from trainers.gp.rollout import Programs
 from trainers.testbed import Testbed
@@ -25,6 +25,7 @@ class GPTrainer:
     settings_class = GPSettings
     controller_class = Program
     presets = PRESETS
+    presets_elsewhere = ELSEWHERE
     env_id = NAVIGATION
 
     def __init__(self, settings: GPSettings, testbed: Testbed) -> None:
@@ -52,7 +53,7 @@ class GPTrainer:
     def first_population(self, generator: np.random.Generator) -> Array:
         return breed.random_programs(self.settings, generator)
 
-    def breed(self, ranked: Array, generator: np.random.Generator) -> Array:
+    def breed(self, ranked: Array, generation: int, generator: np.random.Generator) -> Array:
         return breed.breed(ranked, self.settings, generator)
 
     def rank(self, trees: Array, generation: int) -> tuple[Array, dict[str, float]]:

@@ -83,11 +83,8 @@ def split_options(
     if preset not in trainer.presets:
         raise ValueError(unknown_name("preset", preset, list(trainer.presets)))
     names = [field.name for field in dataclasses.fields(trainer.settings_class)]
-    values = {
-        name: value
-        for name, value in trainer.presets[preset].items()
-        if name in names or env == trainer.env_id  # a preset's keywords are for its own env
-    } | dict(options)
+    presets = trainer.presets if env == trainer.env_id else trainer.presets_elsewhere
+    values = presets[preset] | dict(options)
     if not isinstance(env, str) or env in CONFIGS:
         keywords = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
         known = names + [field.name for field in keywords]

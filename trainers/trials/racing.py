@@ -16,11 +16,6 @@ class Race(NamedTuple):
     merit: Array  # on the episodes that each played
     games: Array  # GAME [contestant, episode]; one that was not played has 0 steps
 
-    @property
-    def finished(self) -> Array:
-        """Which contestants played every episode."""
-        return np.asarray(self.games["steps"][:, -1] > 0)
-
 
 def mean_score(games: Array) -> Array:
     return np.asarray(games["score"].mean(axis=1))
@@ -33,12 +28,14 @@ def race(
     rounds: Sequence[int],
     merit_of: Callable[[Array], Array] = mean_score,
     survivors: Callable[[Array], int] = len,
+    episodes: Sequence[int] | None = None,
 ) -> Race:
-    """Play rounds that end at these counts of episodes.
+    """Play rounds that end at these counts of episodes, which by default are the trials' first.
 
     After each, `survivors` is shown the merits of those still in, best first, and says how many
     of them go on.
     """
+    episodes = episodes or range(rounds[-1])
     games = np.zeros((len(who), rounds[-1]), GAME)
     merit = np.zeros(len(who))
     order, running = np.arange(len(who)), len(who)
@@ -46,7 +43,7 @@ def race(
         if not running:
             break
         ahead = np.sort(order[:running])
-        games[ahead, done:total] = trials.run(contestants, who[ahead], range(done, total))
+        games[ahead, done:total] = trials.run(contestants, who[ahead], episodes[done:total])
         merit[ahead] = merit_of(games[ahead, :total])
         order[:running] = ahead[np.argsort(-merit[ahead], kind="stable")]
         running = min(running, survivors(merit[order[:running]]))
