@@ -1,23 +1,27 @@
 PYTHON ?= python3
-VENV ?= .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-INSTALLED := $(VENV)/installed
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+INSTALLED := .venv/installed
+# A second environment holds the built wheel and torch, so that `make test` needs neither.
+WHEEL_BIN := .venv-wheel/$(SCRIPTS)
+PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --quiet
+CONTRACTS := tests/test_sb3.py tests/wrappers tests/multi_agent tests/envs/test_vector.py tests/envs/test_contracts.py
 
-.PHONY: help demo test check bench format
+.PHONY: help demo test check format bench test-bounds test-wheel test-libraries
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 $(INSTALLED): pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
 demo: $(INSTALLED) ## Train both papers' controllers under runs/, and draw their robustness
-	$(BIN)/python examples/demo.py
+	@$(BIN)/python examples/demo.py
 
 test: $(INSTALLED) ## Run the tests
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --quiet
+	$(BIN)/python $(PYTEST)
 
 check: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -29,5 +33,25 @@ format: $(INSTALLED) ## Fix what the style check can fix
 	$(BIN)/ruff check --fix --quiet .
 	$(BIN)/ruff format .
 
-bench: $(INSTALLED) ## Time every feature beside its yardstick
+bench: $(INSTALLED) ## Time the speed targets beside their yardsticks, with the peers on PyPI
+	$(BIN)/python -m pip install --quiet deap minigrid mpe2
 	$(BIN)/python -m benchmarks
+
+test-bounds: $(INSTALLED) ## Run the kernels' tests with numba's bounds checks on
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) tests/sim tests/envs tests/wrappers tests/multi_agent \
+		tests/test_faults.py tests/robustness/test_shortest.py tests/trainers/test_gp.py tests/trainers/test_gnp.py
+
+test-wheel: ## Build the wheel, install it afresh, and run the main job outside the checkout
+	$(PYTHON) -m venv --clear .venv-wheel
+	$(WHEEL_BIN)/python -m pip wheel --quiet --no-deps --wheel-dir .venv-wheel .
+	$(WHEEL_BIN)/python -m pip install --quiet .venv-wheel/*.whl
+	cd .venv-wheel && $(SCRIPTS)/robust-nav train gp --generations 2 --out gp \
+		&& $(SCRIPTS)/robust-nav train gnp --generations 2 --out gnp \
+		&& $(SCRIPTS)/robust-nav evaluate gp gp-robust --episodes 20 --out report
+
+test-libraries: test-wheel ## Test with Stable-Baselines3, on the latest Gymnasium and on 1.2.2
+	$(WHEEL_BIN)/python -m pip install --quiet torch==2.13.0 stable-baselines3 pytest pytest-xdist hypothesis pygame-ce
+	$(WHEEL_BIN)/python -c "import stable_baselines3"
+	$(WHEEL_BIN)/python $(PYTEST) tests/test_sb3.py
+	$(WHEEL_BIN)/python -m pip install --quiet gymnasium==1.2.2
+	$(WHEEL_BIN)/python $(PYTEST) $(CONTRACTS)

@@ -5,11 +5,12 @@ other kernels call: the first is pasted into its callers, the second compiles on
 """
 
 import functools
+import gc
 import hashlib
 import inspect
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -19,7 +20,7 @@ import numpy.typing as npt
 import platformdirs
 from llvmlite.binding import get_host_cpu_name
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 Array: TypeAlias = npt.NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array, with its fields as attributes
@@ -43,7 +44,7 @@ def kernel(function: Function) -> Function:
     compile_signature = dispatcher.compile
 
     def compile_into_own_folder(signature: Any) -> Any:
-        with global_compiler_lock:
+        with global_compiler_lock, _no_garbage_collection():
             _cache_in(dispatcher, _cache_folder(function, signature))
             return compile_signature(signature)
 
@@ -53,12 +54,12 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """A kernel's helper, off the hot path."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return _helper(function, forceinline=False)
 
 
 def inline(function: Function) -> Function:
     """A kernel's helper, on the hot path."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=True)
 
 
 def specialise(generic: Function, versions: dict[type, Callable[..., Any]]) -> None:
@@ -77,6 +78,30 @@ def bind(function: Function, *arguments: Any) -> Function:
     """
     dispatcher: Any = function
     return cast(Function, dispatcher.compile(tuple(map(_numba.typeof, arguments))))
+
+
+def _helper(function: Any, forceinline: bool) -> Any:
+    """Compiled once for each set of types. numba's own ways repeat that for each kind of caller,
+    or for each constant among the arguments, which doubles the wait for a first run."""
+    dispatcher = _numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: resolve(
+        tuple(map(_numba.types.unliteral, kinds)), named
+    )
+    function.dispatcher, function._numba_type_ = dispatcher, _numba.typeof(dispatcher)
+    return function
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and scanning them again and again slows it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _cache_folder(function: Callable[..., Any], signature: Any) -> Path:

@@ -21,7 +21,7 @@ class Neighbour(NamedTuple):
 
 def neighbour_list(scene: Scene) -> Array:
     """Room for any answer: [entry, (block, body)]."""
-    return np.zeros((len(scene.blocks), 2), np.int32)
+    return np.empty((len(scene.blocks), 2), np.int64)
 
 
 @routine

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel
+from gym_robust_nav.jit import Array, inline, kernel, uint64
 from gym_robust_nav.sim import rng, task
 from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
 from gym_robust_nav.sim.faults import begin_faults
@@ -65,7 +65,7 @@ def start_lanes(state: State, lanes: Array, start: Start, observations: Array) -
         lane = lanes[i]
         if not _begin(state, lane, lane, 0, start, 0):
             return False
-        observe_robots(state, observations, None, lane, lane + 1, None)
+        observe_robots(state, observations, uint64(lane), uint64(lane + 1), None)
     return True
 
 
@@ -89,7 +89,7 @@ def start_crowd(state: State, places: Array, starts: Array, observations: Array)
             else:
                 return i
             announce(crowd, robot, False)
-    observe_robots(state, observations, None, 0, len(starts), places)
+    observe_robots(state, observations, uint64(0), uint64(len(starts)), places)
     return -1
 
 

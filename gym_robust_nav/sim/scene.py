@@ -43,9 +43,9 @@ BODY = np.dtype(
         *BOX,
         ("x", "f4"),  # its centre, before any offset
         ("y", "f4"),
-        ("first", "u4"),  # its blocks
-        ("last", "u4"),
-        ("capsules", "i4"),
+        ("first", "i8"),  # its blocks
+        ("last", "i8"),
+        ("capsules", "i8"),
     ]
 )
 

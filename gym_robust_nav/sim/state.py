@@ -29,7 +29,7 @@ ROBOT = np.dtype(
         ("aim_x", "f8"),  # where it is trying to go in this step
         ("aim_y", "f8"),
         ("stride", "f8"),  # how far that is
-        ("pay", "f8"),  # the part of the step's reward that the action alone decides
+        ("pay", "f8"),  # the step's reward: what the action would earn, until the outcome is known
         ("target_x", "f8"),  # NaN where the task has no target
         ("target_y", "f8"),
         ("remaining", "f8"),  # the distance to the target; 0 on arrival
@@ -41,7 +41,7 @@ ROBOT = np.dtype(
         ("steps", "i8"),
         ("moves", "i8"),  # tried, so bumps are among them
         ("bumps", "i8"),
-        ("world", "i4"),  # its lane's
+        ("world", "i8"),  # its lane's
         ("patch_blocks", "u1"),
         ("heading", "u1"),  # navigation's, in sixteenths of a turn
         ("blocked", "?"),  # in this step

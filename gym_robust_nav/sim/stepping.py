@@ -45,10 +45,10 @@ def step_robots(
             robots[i].blocked = _is_blocked(state, i, robots[i], places)
     for i in range(first, last):
         if not robots[i].resting:
-            results.rewards[i] = _advance(state, robots[i])
+            robots[i].pay = _advance(state, robots[i])
     drift_worlds(state, state.drift, first, last)
     announce_all(places, robots, False)
-    observe_robots(state, results.observations, results.rewards, first, last, places)
+    observe_robots(state, results.observations, first, last, places)
     resting = 0
     for i in range(first, last):
         _report(state, robots[i], results, i)
@@ -58,20 +58,15 @@ def step_robots(
 
 @inline
 def observe_robots(
-    state: State,
-    observations: Array,
-    rewards: Array | None,
-    first: int,
-    last: int,
-    places: Array | None,
+    state: State, observations: Array, first: int, last: int, places: Array | None
 ) -> None:
-    """Write what the robots' sensors report, and cancel the rewards that this rules out."""
+    """Write what the robots' sensors report. `first` and `last` are unsigned."""
     robots = state.robots
     for i in range(first, last):
-        if not robots[i].resting:
-            counts = task.sense(state.rules, state, i, robots[i], crowd_of(places, i), observations)
-            if rewards is not None:
-                rewards[i] = either(counts, rewards[i], 0.0)
+        robot = robots[i]
+        if not robot.resting:
+            counts = task.sense(state.rules, state, i, robot, crowd_of(places, i), observations)
+            robot.pay = either(counts, robot.pay, 0.0)
     for i in range(first, last if state.faults.rows.shape[1] else first):
         if not robots[i].resting:
             apply_faults(state.faults, i, robots[i].steps, observations, i)
@@ -145,6 +140,6 @@ def _report(state: State, robot: Record, results: Results, at: int) -> None:
             results.observations[at, value] = 0.0
     else:
         arrived, out_of_time = robot.arrived, robot.steps >= state.step_limit
-        results.flags[at] = task.flag(state.rules, robot)
+        results.rewards[at], results.flags[at] = robot.pay, task.flag(state.rules, robot)
         results.terminated[at], results.truncated[at] = arrived, out_of_time
         robot.resting = arrived | out_of_time

@@ -48,9 +48,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     "robust": {
         "observation": "paper",
         "disturbance": 1.0,
-        "worlds": 64,
+        "generations": 150,
+        "worlds": 128,
         "fresh_worlds": True,
-        "validation_episodes": 500,
+        "validation_episodes": 1_000,
     },
     "paper": {"observation": "paper"},
 }

@@ -18,6 +18,7 @@ from trainers.trials.racing import Race, best_share, doubling, race
 _HELD_OUT_EPISODES = 200
 _REMEMBERED_PROGRAMS = 100_000
 _SURVIVAL = 0.4  # of a round, when racing
+_SCOUTS = 8  # the best of the last parents, which rate the new worlds
 _SCORE = np.dtype([("fitness", "f8"), ("success", "f8")])
 
 
@@ -99,11 +100,14 @@ class GPTrainer:
     def _race(self, programs: Programs, behaviours: list[bytes]) -> tuple[Array, Array]:
         """Drop the weakest after each round. Repeats of a behaviour come last."""
         distinct = _firsts(behaviours, range(len(behaviours)))
-        rounds, survivors = (
-            doubling(2, self.settings.worlds),
-            best_share(_SURVIVAL, self.settings.parents),
+        worlds, parents = self.settings.worlds, self.settings.parents
+        # Easy worlds would only reward haste, so those that the parents fail come first.
+        scouts = self.training.run(programs, np.arange(min(_SCOUTS, parents)), range(worlds))
+        hardest_first = np.argsort(scouts["score"].mean(axis=0), kind="stable").tolist()
+        survivors = best_share(_SURVIVAL, parents)
+        result = race(
+            self.training, programs, distinct, doubling(2, worlds), _merit, survivors, hardest_first
         )
-        result = race(self.training, programs, distinct, rounds, _merit, survivors)
         by_behaviour = dict(zip((behaviours[i] for i in distinct), _scores(result), strict=True))
         repeats = np.setdiff1d(range(len(behaviours)), distinct)
         scores = np.array([by_behaviour[behaviour] for behaviour in behaviours], _SCORE)
