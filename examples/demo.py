@@ -16,7 +16,7 @@ from trainers.experiments.findings import Findings, table
 from trainers.experiments.jobs import Job
 from trainers.experiments.measures import suite_scores
 from trainers.runs.config import RunConfig
-from trainers.runs.folder import unused_path
+from trainers.runs.folder import claim_path
 from trainers.training import Run
 
 SEEDS = 4  # a single GP run can stall
@@ -28,7 +28,7 @@ def accident_test(run: Run, threads: int) -> dict[str, float]:
 
 
 def main() -> None:
-    out, console = unused_path(Path("runs", "demo")), Console()
+    out, console = claim_path(Path("runs", "demo")), Console()
     config = RunConfig.create("gnp", "paper", None, {"generations": GNP_GENERATIONS})
     gnp = Job("gnp-sarsa", config, accident_test)
     episodes, shortened = {gp_paper.DISTURBANCE: 500}, {"generations": GP_GENERATIONS}

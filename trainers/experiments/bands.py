@@ -7,24 +7,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from gym_robust_nav.jit import Array
 from gym_robust_nav.robustness.intervals import half_width
 from gym_robust_nav.robustness.style import plot_band
+
+_ENOUGH_SEEDS = 6  # with fewer, an interval would fill the whole plot
 
 
 def new_plot(title: str, seeds: int, x: str, y: str) -> tuple[Figure, Axes]:
     figure = Figure((6, 3.9))
     axes = figure.subplots()
-    note = f"Mean of {seeds} seeds, with 95% intervals" if seeds > 1 else "One seed"
+    spread = "95% intervals" if seeds >= _ENOUGH_SEEDS else "their range"
+    note = f"Mean of {seeds} seeds, with {spread}" if seeds > 1 else "One seed"
     axes.set(title=f"{title}\n{note}", xlabel=x, ylabel=y)
     return figure, axes
 
 
-def plot_seeds(axes: Axes, x: ArrayLike, samples: ArrayLike, **line: Any) -> None:
-    """`samples` is [seed, x]. One seed has no band."""
+def band(samples: ArrayLike) -> tuple[Array, Array, Array]:
+    """The mean, low and high of `samples` [seed, x]."""
     values = np.asarray(samples, float)
-    mean, n = values.mean(axis=0), len(values)
-    half = half_width(values.std(axis=0, ddof=1), n) if n > 1 else 0
-    plot_band(axes, x, mean, mean - half, mean + half, **line)
+    mean = values.mean(axis=0)
+    if len(values) < _ENOUGH_SEEDS:
+        return mean, values.min(axis=0), values.max(axis=0)
+    half = half_width(values.std(axis=0, ddof=1), len(values))
+    return mean, mean - half, mean + half
+
+
+def plot_seeds(axes: Axes, x: ArrayLike, samples: ArrayLike, **line: Any) -> None:
+    plot_band(axes, x, *band(samples), **line)
 
 
 def add_legend(figure: Figure, columns: int) -> None:

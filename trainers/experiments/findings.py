@@ -49,7 +49,7 @@ class Findings:
 
 
 def table(
-    title: str, headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels: int = 1
+    title: str, headings: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1
 ) -> Table:
     """The first `labels` columns are words. Cells are `Text`, which rich never reads as markup."""
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -58,7 +58,7 @@ def table(
     for i, heading in enumerate(headings):
         made.add_column(Text(heading), justify="left" if i < labels else "right", overflow="fold")
     for row in rows:
-        made.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+        made.add_row(*(cell if isinstance(cell, Text) else Text(str(cell)) for cell in row))
     return made
 
 

@@ -13,7 +13,7 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.robustness.style import COLOURS, MARKERS
 from gym_robust_nav.robustness.suites import ACCIDENT_STEP
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents
-from trainers.experiments.bands import add_legend, new_plot, plot_seeds
+from trainers.experiments.bands import add_legend, band, new_plot, plot_seeds
 from trainers.experiments.claims import Verdict, judge
 from trainers.experiments.findings import Row, mean_cell, table
 from trainers.experiments.jobs import Job
@@ -26,7 +26,7 @@ SARSA, STOPPED, PLAIN = "SARSA", "learning stopped", "plain GNP"
 _COLOUR = dict(zip((SARSA, STOPPED, PLAIN), COLOURS, strict=False))
 _WORKING = 0.35  # reward a step; the paper gives no number
 _RECOVERED = 0.5  # of the healthy score
-_STEPS_A_POINT = 20
+_STEPS_A_POINT = 25
 
 
 class Trained(NamedTuple):
@@ -84,7 +84,7 @@ def claims(seeds: Sequence[Measured]) -> list[Verdict]:
     best = np.array([seed[SARSA].fitness[:, 0] for seed in seeds])
     gain = best[:, -max(1, best.shape[1] // 10) :].mean(axis=1) - best[:, 0]
     healthy, worst = _healthy(seeds, SARSA), _worst(seeds, SARSA)
-    kept = "the worst sensor's share of the healthy score"
+    kept = "worst sensor over healthy"
     return [
         judge("Fitness rises in training (figure 7).", "gain of the best", gain, True, 0),
         judge("The healthy robot works well (figure 8).", "reward a step", healthy, True, _WORKING),
@@ -104,14 +104,14 @@ def claims(seeds: Sequence[Measured]) -> list[Verdict]:
         ),
         judge(
             "Learning after the accident helps.",
-            "worst sensor, less that with learning stopped",
+            "lead over stopping, worst sensor",
             worst - _worst(seeds, STOPPED),
             True,
             0,
         ),
         judge(
             "GNP-SARSA is more robust than plain GNP.",
-            "worst sensor, less plain GNP's",
+            "its lead, worst sensor",
             worst - _worst(seeds, PLAIN),
             True,
             0,
@@ -155,7 +155,7 @@ def _reward_figure(
         curves = np.array([_smooth(test.curves[0]) for test in tests])
         if name in broken:
             after = [_smooth(test.curves[test.worst]) for test in tests]
-            plot_seeds(axes, steps, after, color=colour, label=name)
+            plot_seeds(axes, steps, after, color=colour, label=name, zorder=2 + (name == SARSA))
             if name in healthy:
                 axes.plot(steps, curves.mean(axis=0), ":", color=colour, label=f"{name}, healthy")
         elif name in healthy:
@@ -172,10 +172,13 @@ def _sensors_figure(seeds: Sequence[Measured]) -> Figure:
     figure, axes = new_plot(
         "The score after each accident", len(seeds), "Dead sensor", "Reward a step"
     )
-    for (name, colour), marker in zip(_COLOUR.items(), MARKERS, strict=False):
-        scores = np.array([test.scores for test in _tests(seeds, name)])
-        plot_seeds(axes, range(scores.shape[1]), scores, color=colour, marker=marker, label=name)
-    axes.set_xticks(range(scores.shape[1]), ["none", *map(str, range(scores.shape[1] - 1))])
+    sensors = [name.split()[1] for name in _tests(seeds, SARSA)[0].conditions[1:]]
+    places = np.arange(1 + len(sensors))
+    for i, (name, colour) in enumerate(_COLOUR.items()):
+        mean, low, high = band([test.scores for test in _tests(seeds, name)])
+        axes.plot(places + (i - 1) / 5, mean, MARKERS[i], color=colour, label=name)
+        axes.vlines(places + (i - 1) / 5, low, high, colour, linewidth=1)
+    axes.set_xticks(places, ["none", *sensors])
     axes.set(ylim=(-0.02, 1))
     add_legend(figure, 3)
     return figure

@@ -101,7 +101,7 @@ def claims(seeds: Sequence[Measured]) -> list[Verdict]:
         ),
         judge(
             "20 worlds are the best at every disturbance.",
-            "their least lead over 1, 5, 10 or 15",
+            "their least lead",
             curves[:, -1:] - curves[:, :-1],
             True,
             0,

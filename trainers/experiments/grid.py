@@ -8,7 +8,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,9 +49,8 @@ class Cell(NamedTuple):
     runs: dict[str, RunConfig]  # one for each seed, by the name of its folder
 
 
-@dataclass(frozen=True)
-class Grid:
-    cells: list[Cell] = field(repr=False)
+class Grid(NamedTuple):
+    cells: list[Cell]
     suite: Any
     episodes: int | None
 
@@ -103,15 +102,17 @@ def _expand(file: SweepFile, home: Path) -> Grid:
         options = {key: _meaning(key, value, home) for key, value in (shared | values).items()}
         preset = label(options.pop("preset")) if "preset" in options else None
         config = RunConfig.create(file.algorithm, preset, file.env, options)
-        if (env := label(config.env_settings)) not in tried:
-            _try_out(config, suite)
+        _try_trainer(config)
+        if suite is not None and (env := label(config.env_settings)) not in tried:
+            _try_suite(config, suite)
             tried.add(env)
         cells.append(Cell(values, {folder_name(values, s): _seeded(config, s) for s in seeds}))
     return Grid(cells, suite, file.episodes)
 
 
 def _tables(file: SweepFile) -> tuple[dict[str, Any], dict[str, list[Any]]]:
-    shared, axes = ({} if table is None else table for table in (file.settings, file.grid))
+    shared: Any = {} if file.settings is None else file.settings
+    axes: Any = {} if file.grid is None else file.grid
     for name, table in ("settings", shared), ("grid", axes):
         if not isinstance(table, dict):
             raise ValueError(f"{name} must be a table, begun by the line [{name}]")
@@ -143,13 +144,16 @@ def _seeded(config: RunConfig, seed: int) -> RunConfig:
     return msgspec.structs.replace(config, settings=config.settings | {"seed": seed})
 
 
-def _try_out(config: RunConfig, suite: Any) -> None:
+def _try_trainer(config: RunConfig) -> None:
     """Some faults, such as a start inside a wall, show only when the worlds are built."""
-    settings, env_id = config.trainer_settings(), str(config.env_id)
-    with closing(Testbed(env_id, config.env_settings, settings.max_episode_steps, 1)) as testbed:
+    settings: Any = config.trainer_settings()
+    env = str(config.env_id), config.env_settings
+    with closing(Testbed(*env, settings.max_episode_steps, 1, settings.population)) as testbed:
         trainer_named(config.algorithm)(settings, testbed)
-    if suite is None:
-        return
+
+
+def _try_suite(config: RunConfig, suite: Any) -> None:
+    env_id = str(config.env_id)
     if env_id not in CONFIGS:
         raise ValueError(f"a suite runs only in {' or '.join(CONFIGS)}, not in {env_id}")
     for condition, world in conditions_of(suite, env_id, config.env_settings):
