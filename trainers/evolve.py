@@ -28,7 +28,6 @@ def evolve(
     """Go on from a checkpoint to the last generation. Any error leaves a run that can resume."""
     settings = config.trainer_settings()
     total = settings.generations
-    folder.rewind(latest)
     with Board(folder.path, latest.generations) as board:
         if not latest.generations:
             board.settings(

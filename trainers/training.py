@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from gym_robust_nav.threads import MAX_THREADS, available_cores
 from trainers.algorithms import Trainer, trainer_named
 from trainers.champion import Champion, load_champion
 from trainers.evolve import Progress, evolve
+from trainers.runs.advice import saying_how_to_resume
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig, portable
 from trainers.runs.files import reading
@@ -63,8 +63,9 @@ def start(
         folder = folder or RunFolder(claim_path(Path("runs", name)))
         with folder.locked():
             folder.create(config)
-            with _saying_how_to_resume(config, folder):
-                return _finish(trainer, config, folder, folder.load_checkpoint(), progress)
+            with saying_how_to_resume(folder.path, config.own_env):
+                folder.rewind(latest := folder.load_checkpoint())
+                return _finish(trainer, config, folder, latest, progress)
 
 
 def resume(
@@ -99,7 +100,7 @@ def resume(
                 else f"{run.path} was trained on {config.env_id}, and cannot go on in another env"
             )
         with (
-            _saying_how_to_resume(config, run),
+            saying_how_to_resume(run.path, config.own_env),
             _trainer_for(config, env, threads) as (trainer, found),
         ):
             if found != config:
@@ -107,6 +108,7 @@ def resume(
             if latest.generations:
                 with reading(run.checkpoint):
                     trainer.check(latest.ranked)
+            run.rewind(latest)
             config.save(run.config)
             return _finish(trainer, config, run, latest, progress)
 
@@ -130,20 +132,6 @@ def _trainer_for(
             keywords = portable(testbed.config) if testbed.config else {}
             config = msgspec.structs.replace(config, env_settings=keywords)
         yield trainer_named(config.algorithm)(settings, testbed), config
-
-
-@contextlib.contextmanager
-def _saying_how_to_resume(config: RunConfig, folder: RunFolder) -> Iterator[None]:
-    try:
-        yield
-    except (KeyboardInterrupt, OSError, MemoryError) as error:
-        path = str(folder.path)
-        error.add_note(
-            f"To go on: trainers.resume({path!r}, env=...)"
-            if config.own_env
-            else f"To go on: robust-nav resume {shlex.quote(path)}"
-        )
-        raise
 
 
 def _finish(

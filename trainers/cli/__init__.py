@@ -1,9 +1,13 @@
 """The `robust-nav` command. Each subcommand is a module with a `main(arguments)`."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Sequence
+
+from trainers.cli.stopping import INTERRUPTED, complain, exit_at_once_on_ctrl_c
 
 COMMANDS = {
     "train": "Evolve a controller with GP or GNP-SARSA.",
@@ -20,6 +24,11 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if argv is None:  # the process is ours
+        gc.set_threshold(100_000)  # combing numba's objects for garbage took a fifth of start-up
+        atexit.register(gc.freeze)
+        if name in ("train", "resume"):
+            exit_at_once_on_ctrl_c()
     if name in ("-h", "--help"):
         print(_overview())
         return 0
@@ -33,20 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, OSError, MemoryError) as error:
-        _complain(str(error) or "out of memory", error)
+        complain(str(error) or "out of memory", getattr(error, "__notes__", []), sys.stderr)
         return 2
     except KeyboardInterrupt as interruption:
-        _complain("stopped.", interruption)
-        return 130
+        complain("stopped.", getattr(interruption, "__notes__", []), sys.stderr)
+        return INTERRUPTED
     return 0
-
-
-def _complain(message: str, error: BaseException) -> None:
-    """One line, whatever a file's name or content has put into the message."""
-    if notes := getattr(error, "__notes__", []):
-        message = " ".join([message.rstrip(".") + ".", *notes])
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-    print(f"robust-nav: {line}", file=sys.stderr)
 
 
 def _overview() -> str:

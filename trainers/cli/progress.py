@@ -8,7 +8,6 @@ from typing import Any
 from numba.core import event
 from rich import progress
 from rich.console import Console
-from rich.table import Column
 
 from trainers.evolve import Progress
 from trainers.training import Run
@@ -25,7 +24,7 @@ def progress_bar(unit: str) -> Iterator[Progress]:
         progress.MofNCompleteColumn(),
         progress.BarColumn(bar_width=12),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        progress.TextColumn("{task.description}", table_column=Column(overflow="fold")),
+        progress.TextColumn("{task.description}"),
         console=console,
         refresh_per_second=4,
         transient=True,
@@ -42,8 +41,12 @@ def progress_bar(unit: str) -> Iterator[Progress]:
         bar.live.transient = False
 
     compiling = _OnCompile(lambda: bar.update(task, description=_COMPILING, refresh=True))
-    with bar.live, event.install_listener("numba:compile", compiling):
-        yield report
+    try:
+        with bar.live, event.install_listener("numba:compile", compiling):
+            yield report
+    finally:
+        if not (console.is_interactive or bar.live.transient):
+            console.line()  # in a log, rich leaves the bar's line unended
 
 
 class _OnCompile(event.Listener):  # type: ignore[misc]

@@ -29,6 +29,8 @@ def main(arguments: Sequence[str]) -> None:
         print(_USAGE)
         return
     algorithm, *rest = arguments
+    if algorithm.startswith("-"):
+        raise ValueError(f"name the algorithm first: robust-nav train {'|'.join(TRAINERS)} ...")
     groups = vars(parse(_options(algorithm, rest), f"train {algorithm}", rest))
     options = {name: value for group in groups.values() for name, value in vars(group).items()}
     with progress_bar("generation") as progress:

@@ -48,4 +48,4 @@ def _read_arrays(path: Path) -> dict[str, Array]:
                     for name in archive.namelist()
                 }
         except Exception as error:  # the readers have a dozen types of error between them
-            raise ValueError(f"it is cut off or damaged ({error})") from None
+            raise ValueError(f"it is cut off or damaged ({error!s:.100})") from None

@@ -1,0 +1,83 @@
+"""Runs that take a moment, and what the tests read from them."""
+
+import contextlib
+import csv
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+from trainers import train
+from trainers.algorithms import TRAINERS
+from trainers.runs.config import RunConfig
+from trainers.testbed import Testbed as Bed
+
+SMALL = {
+    "gp": {"parents": 5, "worlds": 4, "validation_episodes": 8, "max_episode_steps": 300},
+    "gnp": {"population": 16, "validation_episodes": 2, "max_episode_steps": 100},
+}
+each_algorithm = pytest.mark.parametrize("algorithm", TRAINERS)
+each_preset = pytest.mark.parametrize(
+    ("algorithm", "preset"),
+    [(name, preset) for name, trainer in TRAINERS.items() for preset in trainer.presets],
+)
+
+
+def small_run(algorithm, out, preset="paper", generations=3, **options):
+    options = SMALL[algorithm] | options
+    return train(algorithm, preset=preset, out=out, generations=generations, **options)
+
+
+def small_trainer(algorithm, preset="paper", **options):
+    config = RunConfig.create(algorithm, preset, None, SMALL[algorithm] | options)
+    settings = config.trainer_settings()
+    bed = Bed(config.env_id, config.env_settings, settings.max_episode_steps, 1)
+    return TRAINERS[algorithm](settings, bed)
+
+
+def arguments(algorithm):
+    """`SMALL` on the command line."""
+    return [f"--{name.replace('_', '-')}={value}" for name, value in SMALL[algorithm].items()]
+
+
+def result(folder):
+    """What must not depend on threads, processes or breaks."""
+    return (folder / "champion.json").read_text(), (folder / "metrics.csv").read_text()
+
+
+def column(folder, name):
+    with (folder / "metrics.csv").open(newline="") as file:
+        return [float(row[name]) for row in csv.DictReader(file)]
+
+
+def events(folder):
+    accumulator = EventAccumulator(str(folder), size_guidance={"tensors": 0})
+    accumulator.Reload()
+    return accumulator
+
+
+def steps_shown(folder, tag="fitness/best"):
+    return [event.step for event in events(folder).Tensors(tag)]
+
+
+def stop_after(generations):
+    """A `progress` that presses Ctrl-C."""
+
+    def progress(done, total, metrics):
+        if done == generations:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def play(policy, env, seed):
+    """One episode through Gymnasium: its return, steps and success."""
+    with contextlib.closing(env):
+        observation, _ = env.reset(seed=seed)
+        policy.reset([seed])
+        total, reward, steps, terminated, truncated = 0.0, 0.0, 0, False, False
+        while not (terminated or truncated):
+            action = policy.act(observation[None], np.array([reward]))[0]
+            observation, reward, terminated, truncated, _ = env.step(action)
+            total, steps = total + reward, steps + 1
+    return total, steps, terminated

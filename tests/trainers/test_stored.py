@@ -1,0 +1,229 @@
+"""Stored files: old ones open, and damaged ones are refused by name.
+
+To make the stored runs anew, which only a new format version calls for:
+python -m tests.trainers.test_stored
+"""
+
+import contextlib
+import io
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from gym_robust_nav.maps import Disc, Map
+from tests.trainers.small import each_algorithm, play, result, small_run
+from trainers import load_champion, load_policy, resume
+from trainers.algorithms import TRAINERS
+from trainers.runs.checkpoint import Checkpoint
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FILES = "config.json", "checkpoint.npz", "metrics.csv", "champion.json"
+TINY = {
+    "gp": {"depth": 3, "map": Map((120, 80), obstacles=[Disc((60, 40), 8)]), "start": (20, 40)},
+    "gnp": {"population": 6, "judgment_nodes": 4, "processing_nodes": 2},
+}
+
+
+def tiny_run(algorithm, out, generations=2):
+    faults = [{"kind": "dropout", "sensor": 1, "probability": 0.1}]
+    return small_run(algorithm, out, generations=generations, faults=faults, **TINY[algorithm])
+
+
+def stored_run(algorithm):
+    return Path(shutil.copytree(FIXTURES / f"{algorithm}-run-v1", "run", dirs_exist_ok=True))
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in FILES if (folder / name).exists()}
+
+
+@each_algorithm
+def test_a_run_of_the_first_format_opens_and_resumes(algorithm):
+    folder = stored_run(algorithm)
+    champion, metrics = result(folder)
+    policy = load_policy(folder)
+    assert play(policy, gym.make(policy.env_id, 5, **policy.env_settings), 0)[1] == 5
+    load_champion(folder).save(Path("again.json"))
+    assert json.loads(Path("again.json").read_text()) == json.loads(champion)
+
+    assert resume(folder, generations=4).generations_run == 2
+    assert result(folder)[1].startswith(metrics)
+    assert [line.count(",") for line in result(folder)[1].splitlines()] == [
+        metrics.split("\n")[0].count(",")
+    ] * 5
+
+
+def newer(data):
+    if data.startswith(b"{"):
+        return data.replace(b'"version": 1', b'"version": 2', 1)
+    return with_arrays(data, version=2)
+
+
+def with_arrays(data, **changes):
+    np.savez(changed := io.BytesIO(), **{**np.load(io.BytesIO(data)), **changes})
+    return changed.getvalue()
+
+
+DAMAGE = {
+    "no such file": None,
+    "is empty": lambda data: b"",
+    "cut off": lambda data: data[: len(data) // 2],
+    "version 2.*upgrade": newer,
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+@pytest.mark.parametrize("name", ["config.json", "checkpoint.npz", "champion.json"])
+def test_a_damaged_file_is_named_and_nothing_is_overwritten(name, message):
+    folder = stored_run("gp")
+    if DAMAGE[message]:
+        (folder / name).write_bytes(DAMAGE[message]((folder / name).read_bytes()))
+    else:
+        (folder / name).unlink()
+    before = contents(folder)
+    with pytest.raises(ValueError, match=f"{name}.*{message}|has no {name}"):
+        load_champion(folder) if name == "champion.json" else resume(folder, generations=4)
+    with pytest.raises(ValueError, match=r"already holds a run|would overwrite"):
+        tiny_run("gp", folder)
+    assert contents(folder) == before
+
+
+def test_metrics_that_fall_short_of_the_checkpoint_are_refused():
+    folder = stored_run("gp")
+    (folder / "metrics.csv").write_text("generation\n0\n")
+    before = contents(folder)
+    with pytest.raises(ValueError, match=r"metrics\.csv has fewer generations"):
+        resume(folder, generations=4)
+    assert contents(folder) == before
+
+
+def put(data, path, value):
+    for key in path[:-1]:
+        data = data[key]
+    data[path[-1]] = value
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "path", "text", "message"),
+    [
+        ("gp", ("controller", "tree"), '["if-not",' * 5_000 + '"move"' + "]" * 5_000, "deep|level"),
+        (
+            "gp",
+            ("controller", "tree"),
+            '["if-not",' * 6 + '"move"' + ',"left","left"]' * 6,
+            "level",
+        ),
+        ("gp", ("controller", "tree"), '["if-or", "move"]', "takes 4 arguments"),
+        ("gp", ("format",), '"gym-robust-nav run"', "not a champion"),
+        ("gp", ("env_settings", "disturbance"), "20", "disturbance"),
+        ("gp", ("env_settings", "render_mode"), '"human"', "render_mode"),
+        ("gp", ("env_settings", "map"), '"lab.png"', "its map must be"),
+        ("gp", ("held_out",), '{"\\u001b[2J": 1}', "held_out"),
+        ("gnp", ("controller", "start"), "6", "not among the 6"),
+        ("gnp", ("controller", "judgment_nodes", 0, 1, "next"), "65536", "out of range"),
+        ("gnp", ("controller", "judgment_nodes", 0, 1, "channel"), "8", "sensor"),
+        ("gnp", ("controller", "processing_nodes", 0, 1, "channel"), "2", "action"),
+        ("gnp", ("controller", "processing_nodes", 0, 1, "q"), "NaN", "finite|NaN"),
+        ("gnp", ("controller", "ports", "idle", 0), "NaN", "finite|NaN"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_an_impossible_champion_is_refused(algorithm, path, text, message):
+    file = stored_run(algorithm) / "champion.json"
+    put(data := json.loads(file.read_text()), path, "@")
+    file.write_text(json.dumps(data).replace('"@"', text))
+    with pytest.raises(ValueError, match=rf"champion\.json: .*({message})"):
+        load_champion(file)
+
+
+@each_algorithm
+def test_a_checkpoint_is_checked_before_kernels_read_it(algorithm):
+    file = stored_run(algorithm) / "checkpoint.npz"
+    ranked = Checkpoint.load(file).ranked
+    wild = ranked.copy()
+    (wild if algorithm == "gp" else wild["otherwise"])[-1, 0] = 200
+    for population in wild, ranked[1:], ranked[0], np.zeros(ranked.shape), np.array("text"):
+        Checkpoint(2, population).save(file)
+        with pytest.raises(ValueError, match=r"checkpoint\.npz"):
+            resume("run", generations=4)
+
+
+def test_a_checkpoint_is_never_unpickled_or_unpacked_without_limit(monkeypatch):
+    file = stored_run("gp") / "checkpoint.npz"
+    file.write_bytes(with_arrays(file.read_bytes(), ranked=np.array([print], object)))
+    with pytest.raises(ValueError, match="allow_pickle"):
+        Checkpoint.load(file)
+    monkeypatch.setattr("trainers.runs.checkpoint.MAX_BYTES", 1 << 20)
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("ranked.npy", bytes(2 << 20))
+    with pytest.raises(ValueError, match="unpacks to more than 1 MB"):
+        Checkpoint.load(file)
+
+
+def paths(data, path=()):
+    items = data.items() if type(data) is dict else enumerate(data) if type(data) is list else ()
+    return [p for key, item in items for p in [(*path, key), *paths(item, (*path, key))]]
+
+
+ODD_NUMBERS = [0, -1, 1, 2, 7, 0.5, 2**16, 2**32, 2**64, 10**400, 1e39, 1e308, np.nan, np.inf]
+ODD_WORDS = ["", "gp", "gnp", "move", "box", "RobustNav-v0", "KheperaWallFollow-v0", "\0", "\ud800"]
+ODD = st.recursive(
+    st.sampled_from([None, True, *ODD_NUMBERS, *ODD_WORDS]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("kind"), inner),
+    max_leaves=3,
+)
+fuzzing = settings(max_examples=60, suppress_health_check=list(HealthCheck))
+
+
+def spoil(file, data):
+    content = json.loads(file.read_text())
+    put(content, data.draw(st.sampled_from(paths(content))), data.draw(ODD))
+    file.write_text(json.dumps(content))
+
+
+@fuzzing
+@given(st.sampled_from(list(TRAINERS)), st.data())
+def test_an_edited_champion_runs_or_raises_a_value_error(algorithm, data):
+    spoil(stored_run(algorithm) / "champion.json", data)
+    with contextlib.suppress(ValueError):
+        champion = load_champion("run")
+        assert champion.controller.text()
+        assert champion.controller.graphviz()
+        env = gym.make(TRAINERS[algorithm].env_id, 3, **champion.env_settings)
+        play(champion.policy(), env, 0)
+
+
+@fuzzing
+@given(st.sampled_from(list(TRAINERS)), st.data())
+def test_an_edited_config_resumes_or_raises_a_value_error(algorithm, data):
+    spoil(stored_run(algorithm) / "config.json", data)
+    with contextlib.suppress(ValueError):
+        assert resume("run", generations=3).champion.generations == 3
+
+
+@fuzzing
+@given(st.sampled_from(list(TRAINERS)), st.integers(0), st.integers(1, 255))
+def test_a_changed_byte_never_changes_what_a_checkpoint_holds(algorithm, place, bits):
+    file = stored_run(algorithm) / "checkpoint.npz"
+    before, data = Checkpoint.load(file), bytearray(file.read_bytes())
+    data[place % len(data)] ^= bits
+    file.write_bytes(data)
+    with contextlib.suppress(ValueError):
+        after = Checkpoint.load(file)
+        assert after.generations == before.generations
+        assert np.array_equal(after.ranked, before.ranked)
+
+
+if __name__ == "__main__":
+    for name in TRAINERS:
+        shutil.rmtree(folder := FIXTURES / f"{name}-run-v1", ignore_errors=True)
+        tiny_run(name, folder)
+        for extra in {*folder.iterdir()} - {folder / kept for kept in FILES}:
+            extra.unlink()
