@@ -23,8 +23,11 @@ class Alphabet:
     ports: Ports
 
 
-def alphabet_of(testbed: Testbed) -> Alphabet:
-    thresholds, actions = _thresholds(testbed), testbed.action_space
+def alphabet_of(testbed: Testbed, skew: float = 1.0) -> Alphabet:
+    thresholds, actions = (
+        _thresholds(testbed, np.linspace(0, 1, _THRESHOLDS) ** skew),
+        testbed.action_space,
+    )
     if isinstance(actions, gym.spaces.Discrete):
         levels = actions.start + np.arange(actions.n)[None]
         idle = levels[:, 0]
@@ -38,17 +41,15 @@ def alphabet_of(testbed: Testbed) -> Alphabet:
     return Alphabet(thresholds.astype(np.float32), levels.astype(np.float32), ports)
 
 
-def _thresholds(testbed: Testbed) -> Array:
+def _thresholds(testbed: Testbed, shares: Array) -> Array:
     """Spread over a sensor's range or, if it has none, over what it reads in random play."""
     space: Any = testbed.observation_space
     bounded = np.maximum(np.abs(space.low), np.abs(space.high)) < 1e6
     low, high = (np.where(bounded, bound.astype(float), 0) for bound in (space.low, space.high))
-    thresholds = np.linspace(low, high, _THRESHOLDS, axis=1)
+    thresholds = low[:, None] + np.outer(high - low, shares)
     if not bounded.all():
         assert testbed.envs is not None  # the project's own sensors are all bounded
-        quantiles = np.nanquantile(
-            _random_play(testbed.envs), np.linspace(0, 1, _THRESHOLDS), axis=0
-        )
+        quantiles = np.nanquantile(_random_play(testbed.envs), shares, axis=0)
         thresholds[~bounded] = quantiles.T[~bounded]
     return np.asarray(thresholds)
 

@@ -59,6 +59,10 @@ class GNPSettings(TrainerSettings):
         0.0, "The chance that a child's threshold or speed moves to a nearby one.", 0, 1
     )
 
+    threshold_skew: float = setting(
+        1.0, "Above 1, low thresholds are drawn more often: 2 squares an even draw.", 0.1, 10
+    )
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.mirror and (self.judgment_nodes % 2 or self.processing_nodes % 2):
@@ -72,17 +76,20 @@ class GNPSettings(TrainerSettings):
             )
 
 
-_GENTLE = {"alpha": 0.1, "gamma": 0.9, "epsilon": 0.01, "tying": 0.8, "survival": 0.25}
-
 PRESETS: dict[str, dict[str, Any]] = {
     "robust": {
-        **_GENTLE,
         "generations": 400,
         "max_episode_steps": 500,
         "population": 1_200,
         "judgment_nodes": 24,
         "processing_nodes": 16,
+        "alpha": 0.1,
+        "gamma": 0.9,
+        "epsilon": 0.01,
         "mutation_rate": 0.012,
+        "tying": 0.8,
+        "threshold_skew": 2,
+        "survival": 0.25,
         "nudge_rate": 0.006,
         "episodes": 3,
         "validation_episodes": 8,
@@ -97,11 +104,15 @@ PRESETS: dict[str, dict[str, Any]] = {
 # On any other env, which has no known symmetry and is stepped through Python.
 ELSEWHERE: dict[str, dict[str, Any]] = {
     "robust": {
-        **_GENTLE,
         "generations": 100,
-        "mutation_rate": 0.03,
-        "nudge_rate": 0.02,
-        "episodes": 8,
+        "judgment_nodes": 12,
+        "processing_nodes": 4,
+        "alpha": 0.01,
+        "gamma": 0.9,
+        "epsilon": 0.01,
+        "mutation_rate": 0.05,
+        "episodes": 5,
+        "validation_episodes": 50,
     },
     "paper": {},
 }

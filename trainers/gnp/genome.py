@@ -168,5 +168,7 @@ def check_networks(networks: Array, judgments: int, ports: Ports) -> None:
         raise ValueError(f"a judgment reads a sensor that is not among the {ports.sensors}")
     if not ports.idle or (networks["channel"][:, judgments:] >= len(ports.idle)).any():
         raise ValueError(f"a node sets an action that is not among the {len(ports.idle)}")
+    if not (np.abs(ports.idle) <= np.finfo(np.float32).max).all():
+        raise ValueError("an idle action is not finite")
     if not (np.isfinite(networks["value"]).all() and np.isfinite(networks["q"]).all()):
         raise ValueError("a sub node holds a value that is not finite")

@@ -13,6 +13,7 @@ from trainers.trials.protocol import GAME, Condition, Contestants
 
 _LANES_A_THREAD = 2 * TRACKS  # the spare ones keep two threads off each other's cache lines
 _STEPS_A_JOB = 4_000_000  # at most, so that Ctrl-C never waits long
+_STEPS_A_DRIFTING_BODY = 2  # what it costs, about
 _JOBS_A_THREAD = 4  # at least, so that the threads finish together
 
 
@@ -31,6 +32,9 @@ class CompiledTrials:
                 simulation.apply_options(sharing, {"disturbance": 0})
             if condition.fault is not None:
                 simulation.set_faults(sharing, [*config.faults, condition.fault])
+        drifts = steps // config.drift_every if config.drift_every else 0
+        work = steps + drifts * len(simulation.state.scene.bodies) * _STEPS_A_DRIFTING_BODY
+        self._most_games = max(1, _STEPS_A_JOB // work)
         self._openings = simulation.new_observations()
         self._replays = [self._new_replay(_LANES_A_THREAD * thread) for thread in range(threads)]
 
@@ -43,8 +47,8 @@ class CompiledTrials:
         table["who"], table["episode"] = who, np.array(episodes)[:, None]
         table["lane"] = self._lanes[table["episode"]]
         games, threads = table.reshape(-1), len(self._replays)
-        most = _STEPS_A_JOB // self._simulation.state.step_limit
-        size = TRACKS * max(1, min(most, len(games) // (_JOBS_A_THREAD * threads)) // TRACKS)
+        size = min(self._most_games, max(TRACKS, len(games) // (_JOBS_A_THREAD * threads)))
+        size = size // TRACKS * TRACKS or size
 
         def roll_out(thread: int, job: int) -> None:
             contestants.roll_out(self._replays[thread], games[job * size : (job + 1) * size])
