@@ -19,7 +19,7 @@ from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.capsules import empty_blocks
 from gym_robust_nav.sim.faults import NEVER
 from gym_robust_nav.sim.resetting import VARIANTS_TRIED, draw_worlds, start_lanes
-from gym_robust_nav.sim.scene import DRAFT, FIRST_LANE, HOME
+from gym_robust_nav.sim.scene import DRAFT, HOME
 from gym_robust_nav.sim.state import LANE, ROBOT, TRAIL_POINTS, Pose, State
 from gym_robust_nav.sim.stepping import Results, first_invalid, step_lanes
 from gym_robust_nav.threads import MAX_THREADS, run_threads
@@ -219,19 +219,23 @@ class Simulation:
     @contextlib.contextmanager
     def undone_on_error(self, lanes: Array) -> Iterator[None]:
         state = self.state
-        rows = state.lanes["world"][lanes]
-        rows = rows[rows >= FIRST_LANE]
-        small = state.lanes, state.robots, state.faults.rows, state.faults.memory
-        saved = [array.copy() for array in small]
-        worlds = [array[rows] for array in state.worlds]
+        worlds = state.lanes["world"][lanes]
+        worlds = worlds[worlds != HOME]
+        parts = [
+            (state.lanes, slice(None)),
+            (state.robots, slice(None)),
+            (state.faults.rows, slice(None)),
+            (state.faults.memory, slice(None)),
+            *((array, worlds[worlds < len(array)]) for array in state.worlds),
+        ]
+        saved = [array[part].copy() for array, part in parts]
         try:
             yield
         except ValueError:
             self.state = state
-            for array, before in zip(small, saved, strict=True):
-                array[:] = before
-            for array, before in zip(state.worlds, worlds, strict=True):
-                array[rows] = before
+            for (array, part), before in zip(parts, saved, strict=True):
+                array[part] = before
+            state.robots["patch_x"] = np.nan  # patches may be those of the failed episode
             raise
 
     def _start(self, lanes: Array, course: Course, observations: Array) -> None:

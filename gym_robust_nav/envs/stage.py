@@ -42,7 +42,7 @@ class Stage:
         if not pieces and (config.layout != 0 or config.gap is not None):
             raise ValueError("layout and gap arrange generated clutter: give a coverage above 0")
         self.map = dataclasses.replace(bare, obstacles=[*bare.obstacles, *pieces])
-        self.scene = self.map.scene(config.radius, config.reach)
+        self.scene = self.map.scene(config.radius, config.reach, _slack(config))
         self.worlds = build_worlds(self.scene, lanes)
         self.recipe = Recipe(len(bare.obstacles), _coverage(config), config.gap)
         self._spared = _markers([self.map.start or NOWHERE], self.map.target)
@@ -180,6 +180,12 @@ def _markers(poses: list[Pose], target: tuple[float, float] | None) -> Array:
     markers["x"], markers["y"], _ = np.transpose(poses)
     markers["target_x"], markers["target_y"] = target or _NO_TARGET
     return markers
+
+
+def _slack(config: WorldConfig) -> float:
+    """How far obstacles can be from their original places, if that is near. Otherwise 0."""
+    bounded = config.layout is not None and not config.drift_every
+    return 1.01 * config.displacement if bounded and config.displacement < config.reach else 0.0
 
 
 def _is_field(config: WorldConfig) -> bool:

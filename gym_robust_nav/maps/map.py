@@ -141,11 +141,11 @@ class Map:
 
         return draw_map(self)
 
-    def scene(self, radius: float, reach: float) -> Scene:
+    def scene(self, radius: float, reach: float, slack: float = 0.0) -> Scene:
         """The map as kernels read it, for a robot of this radius that senses this far."""
         bodies = [capsules([obstacle]) for obstacle in self.obstacles]
         return build_scene(
-            self.size, capsules(self.walls), bodies, self.obstacle_positions, radius, reach
+            self.size, capsules(self.walls), bodies, self.obstacle_positions, radius, reach, slack
         )
 
     def __repr__(self) -> str:

@@ -6,7 +6,16 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, inline, routine
 from gym_robust_nav.sim.queries import UNMOVED
-from gym_robust_nav.sim.scene import FIRST_WORD, Box, Scene, Worlds, body_box, cell_of, slab_of
+from gym_robust_nav.sim.scene import (
+    FIRST_WORD,
+    Box,
+    Scene,
+    Worlds,
+    body_box,
+    cell_of,
+    index_of,
+    slab_of,
+)
 from gym_robust_nav.sim.simd import lowest_bit
 
 WALL = -1  # in place of a body's index
@@ -47,12 +56,13 @@ def list_bodies(
     scene: Scene, worlds: Worlds, world: int, box: Box, below: int, found: Array, count: int
 ) -> int:
     """Add to the list the blocks of the bodies, numbered below `below`, whose boxes meet a box."""
+    index = index_of(worlds, world)
     for word in range((below + 63) >> 6):
         columns = rows = 0
         for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
-            columns |= worlds.slabs[world, 0, slab, FIRST_WORD + word]
+            columns |= worlds.slabs[index, 0, slab, FIRST_WORD + word]
         for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
-            rows |= worlds.slabs[world, 1, slab, FIRST_WORD + word]
+            rows |= worlds.slabs[index, 1, slab, FIRST_WORD + word]
         near = columns & rows
         while near:
             body = 64 * word + lowest_bit(near)

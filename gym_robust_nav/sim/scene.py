@@ -2,7 +2,8 @@
 
 A `Scene` is shared by all lanes and never changes. Fixed walls are listed in a grid. Movable
 *bodies* differ from lane to lane, so each has a row of `Worlds`: an offset for each body, and
-bit sets that say which bodies touch each vertical and each horizontal slab of the arena.
+bit sets that say which bodies touch each vertical and each horizontal slab of the arena. Where
+bodies never stray more than the scene's `slack`, all lanes share the original world's bit sets.
 """
 
 import math
@@ -58,6 +59,7 @@ class Scene(NamedTuple):
     height: float
     radius: float  # the robot's
     reach: float  # the indexes find everything this near to a point
+    slack: float  # and every body that might be, when each has moved this far; or 0
     rounding: float  # the most that float32 adds to a measured gap
     cells_per_unit: float
     columns: int
@@ -93,6 +95,7 @@ def build_scene(
     centres: Array,
     radius: float,
     reach: float,
+    slack: float,
 ) -> Scene:
     """Index the capsule tables of the walls and of each body, inside a border."""
     width, height = size
@@ -127,6 +130,7 @@ def build_scene(
         height=float(height),
         radius=float(radius),
         reach=float(reach),
+        slack=float(slack),
         rounding=1e-6 * max(width, height, reach),
         cells_per_unit=1 / side,
         columns=columns,
@@ -144,7 +148,10 @@ def build_worlds(scene: Scene, lanes: int) -> Worlds:
     lanes = lanes if bodies else 0
     worlds = Worlds(
         np.zeros((FIRST_LANE + lanes, bodies, 2), np.float32),
-        np.zeros((FIRST_LANE + lanes, 2, SLABS, FIRST_WORD + -(-bodies // 64)), np.int64),
+        np.zeros(
+            (FIRST_LANE + (0 if scene.slack else lanes), 2, SLABS, FIRST_WORD + -(-bodies // 64)),
+            np.int64,
+        ),
     )
     _index_home(scene, worlds)
     return worlds
@@ -189,8 +196,10 @@ def _index_home(scene: Scene, worlds: Worlds) -> None:
 @routine
 def toggle_body(scene: Scene, worlds: Worlds, world: int, body: int) -> None:
     """Enter a body in the slabs within reach of it, or take it out again."""
+    if index_of(worlds, world) != world:
+        return
     dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
-    box = body_box(scene.bodies[body], dx, dy, scene.reach)
+    box = body_box(scene.bodies[body], dx, dy, scene.reach + scene.slack)
     word, slabs = FIRST_WORD + (body >> 6), worlds.slabs
     for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
         slabs[world, 0, slab, word] ^= 1 << (body & 63)
@@ -204,7 +213,14 @@ def toggle_body(scene: Scene, worlds: Worlds, world: int, body: int) -> None:
 @routine
 def copy_world(worlds: Worlds, source: int, world: int) -> None:
     _copy(worlds.offsets[source], worlds.offsets[world])
-    _copy(worlds.slabs[source], worlds.slabs[world])
+    if index_of(worlds, world) == world:
+        _copy(worlds.slabs[index_of(worlds, source)], worlds.slabs[world])
+
+
+@inline
+def index_of(worlds: Worlds, world: int) -> int:
+    """The row of bit sets that serves a world."""
+    return world if world < len(worlds.slabs) else HOME
 
 
 @inline
