@@ -24,15 +24,16 @@ class Alphabet:
 
 
 def alphabet_of(testbed: Testbed, skew: float = 1.0) -> Alphabet:
-    thresholds, actions = (
-        _thresholds(testbed, np.linspace(0, 1, _THRESHOLDS) ** skew),
-        testbed.action_space,
-    )
+    thresholds = _thresholds(testbed, np.linspace(0, 1, _THRESHOLDS) ** skew)
+    actions = testbed.action_space
     if isinstance(actions, gym.spaces.Discrete):
         levels = actions.start + np.arange(actions.n)[None]
         idle = levels[:, 0]
     elif isinstance(actions, gym.spaces.Box) and len(actions.shape) == 1 and actions.is_bounded():
         levels = np.linspace(actions.low.astype(float), actions.high.astype(float), _LEVELS, axis=1)
+        if skew != 1:  # each level is listed as often as it should be drawn
+            shares = 1 - np.linspace(1, 0, 4 * _LEVELS) ** skew
+            levels = levels[:, np.round(shares * (_LEVELS - 1)).astype(int)]
         idle = np.clip(0, actions.low, actions.high)
     else:
         raise ValueError(f"GNP needs Discrete actions, or a flat and bounded Box, not {actions}")

@@ -93,9 +93,9 @@ class Breeder:
         for some, choices in self._by_type(genes, places):
             rows = choices[subs["channel"][some]]
             steps = generator.normal(0, _NUDGE * choices.shape[1], len(some))
-            picks = (rows < subs["value"][some, None]).sum(axis=1) + np.sign(steps) * np.ceil(
-                abs(steps)
-            )
+            values = subs["value"][some, None]
+            here = ((rows < values).sum(axis=1) + (rows <= values).sum(axis=1) - 1) // 2
+            picks = here + np.sign(steps) * np.ceil(abs(steps))
             subs["value"][some] = rows[
                 range(len(some)), picks.clip(0, choices.shape[1] - 1).astype(int)
             ]

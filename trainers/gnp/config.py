@@ -59,8 +59,8 @@ class GNPSettings(TrainerSettings):
         0.0, "The chance that a child's threshold or speed moves to a nearby one.", 0, 1
     )
 
-    threshold_skew: float = setting(
-        1.0, "Above 1, low thresholds are drawn more often: 2 squares an even draw.", 0.1, 10
+    skew: float = setting(
+        1.0, "Above 1, low thresholds and high speeds are drawn more often.", 0.1, 10
     )
 
     def __post_init__(self) -> None:
@@ -78,8 +78,7 @@ class GNPSettings(TrainerSettings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "robust": {
-        "generations": 400,
-        "max_episode_steps": 500,
+        "generations": 280,
         "population": 1_200,
         "judgment_nodes": 24,
         "processing_nodes": 16,
@@ -88,14 +87,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epsilon": 0.01,
         "mutation_rate": 0.012,
         "tying": 0.8,
-        "threshold_skew": 2,
+        "skew": 2,
         "survival": 0.25,
         "nudge_rate": 0.006,
-        "episodes": 3,
+        "episodes": 4,
         "validation_episodes": 8,
         "accidents": True,
-        "warm_up": 200,
-        "islands": 6,
+        "warm_up": 160,
+        "islands": 4,
         "mirror": True,
     },
     "paper": {"start": "fixed"},

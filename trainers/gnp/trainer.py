@@ -30,7 +30,7 @@ class GNPTrainer:
         if settings.mirror and not testbed.is_khepera:
             raise ValueError("mirror needs a Khepera's eight sensors and two wheels: switch it off")
         self.settings = settings
-        self._breeder = Breeder(settings, alphabet_of(testbed, settings.threshold_skew))
+        self._breeder = Breeder(settings, alphabet_of(testbed, settings.skew))
         alpha, epsilon = (settings.alpha, settings.epsilon) if settings.learning else (0.0, 0.0)
         sarsa = Sarsa(alpha, settings.gamma, epsilon)
         self._shared = settings.judgment_nodes, sarsa, self._breeder.alphabet.ports
