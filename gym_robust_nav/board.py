@@ -24,10 +24,11 @@ class Board:
     def __init__(self, folder: str | os.PathLike[str], first_step: int = 0) -> None:
         # TensorBoard reads files in the order of their names. Its own writer's names sort by
         # process within a second, and its thread hides a full disk.
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        stamps = (file.suffix[1:] for file in Path(folder).glob(f"{_STEM}.*"))
+        self._folder = folder = Path(folder).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        stamps = (file.suffix[1:] for file in folder.glob(f"{_STEM}.*"))
         stamp = max([int(time.time()), *(int(each) + 1 for each in stamps if each.isdecimal())])
-        self._writer = RecordWriter(Path(folder, f"{_STEM}.{stamp}").open("xb"))  # noqa: SIM115
+        self._writer = RecordWriter((folder / f"{_STEM}.{stamp}").open("xb"))
         self._add(0, file_version="brain.Event:2")
         self._add(first_step, session_log=SessionLog(status=SessionLog.START))
 
@@ -52,11 +53,13 @@ class Board:
 
     def settings(self, values: Mapping[str, Any]) -> None:
         """A row of the HParams tab."""
+        name = f"{self._folder.name} in {self._folder.parent}"  # rows with one name would merge
+        name = name.encode(errors="replace").decode()
         simple = {
-            name: value if isinstance(value, bool | int | float) else str(value)[:200]
-            for name, value in values.items()
+            key: value if isinstance(value, bool | int | float) else str(value)[:200]
+            for key, value in values.items()
         }
-        self._add(0, summary=hparams.hparams_pb(simple))
+        self._add(0, summary=hparams.hparams_pb(simple, trial_id=name))
 
     def flush(self) -> None:
         self._writer.flush()

@@ -128,9 +128,7 @@ def test_ctrl_c_on_the_real_command_which_meanwhile_keeps_others_out(algorithm):
         [*COMMAND, *command],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # background jobs ignore it
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # CI may ignore it
     ) as process:
         try:
             while not (checkpoint.exists() and Checkpoint.load(checkpoint).generations):

@@ -48,7 +48,7 @@ class SteppedTrials:
     def _play(self, contestants: Contestants, condition: Condition, games: Array) -> None:
         """Play games side by side. Spare lanes repeat them, and do not count."""
         envs = self._envs
-        seeds = [self._seeds[episode] for episode in np.resize(games["episode"], envs.num_envs)]
+        seeds: Any = [self._seeds[i] for i in np.resize(games["episode"], envs.num_envs)]
         policy = contestants.policy(np.resize(games["who"], envs.num_envs))
         policy.reset(seeds)
         policy.active[len(games) :] = False
