@@ -83,7 +83,7 @@ def claims(seeds: Sequence[Measured]) -> list[Verdict]:
     # At 0% every champion that solved its own world ties, so the range begins at 10%.
     curves = np.stack([_rates(seeds, n, DISTURBANCE)[:, 1:] for n in WORLDS], axis=1)
     one, twenty = (_rate(seeds, n, DISTURBANCE, "60%") for n in (1, 20))
-    slopes = np.polyfit(WORLDS, curves.mean(axis=2).T, 1)[0].round(12)
+    slopes = np.polyfit(WORLDS, curves.mean(axis=2).T, 1)[0].round(12)  # so that flat is 0
     return [
         judge(
             "More training worlds give more robustness.", "success gained a world", slopes, True, 0

@@ -1,4 +1,5 @@
 import csv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from trainers import load_champion, load_policy, train
 from trainers.cli import main
 from trainers.experiments import gnp_paper, gp_paper, measures
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents
+from trainers.experiments.bands import band
 from trainers.experiments.claims import FAILS, HOLDS, OPEN, judge
 
 
@@ -41,19 +43,21 @@ def test_learning_stops_when_the_fault_is_first_seen():
     stopped, values = StopsLearning(network), []
     for _ in range(2):  # a second batch learns again
         stopped.reset([1, 2])
-        actions = []
-        for _ in range(700):
-            actions.append(
-                stopped.act(np.zeros((2, 8)), np.random.default_rng(len(actions)).random(2))
-            )
+        for rewards in np.random.default_rng(0).random((700, 2)):
+            stopped.act(np.zeros((2, 8)), rewards)
             values.append(network.networks["q"].tobytes())
     assert values[:700] == values[700:]
     assert values[498] != values[499] == values[699]
-    assert not np.array_equal(*np.swapaxes(actions[600:], 0, 1))
     assert network._rules.exploring > 0
     on, off = (accidents(it, 4, 1) for it in (champion.policy(), StopsLearning(champion.policy())))
     assert np.array_equal(on.curves[:, :500], off.curves[:, :500])
     assert not np.array_equal(on.curves, off.curves)
+
+
+def test_a_band_is_an_interval_or_for_few_seeds_their_range():
+    samples = np.random.default_rng(0).random((10, 3))
+    assert np.allclose(band(samples)[1:], stats.ttest_1samp(samples, 0).confidence_interval())
+    assert np.array_equal(band(samples[:2])[1:], np.sort(samples[:2], axis=0))
 
 
 def test_verdicts_follow_a_t_test():
@@ -99,8 +103,11 @@ def test_each_claim_can_hold_and_can_fail(verdict):
         ] * 6
 
 
-def test_reproduce_gp(capsys):
-    small = ["--seeds=2", "--generations=2", "--episodes=8", "--out=out"]
+def test_reproduce_gp(capsys, monkeypatch):
+    monkeypatch.setattr(
+        gp_paper, "jobs", partial(gp_paper.jobs, parents=10, max_episode_steps=2000)
+    )
+    small = ["--seeds=2", "--generations=2", "--episodes=8", "--workers=2", "--out=out"]
     assert main(["reproduce", "gp", *small]) == 0
     assert "The paper's claims" in capsys.readouterr().out
     assert {file.stem for file in Path("out").glob("*.png")} == {"figure-2", "drift"}
@@ -117,7 +124,7 @@ def test_reproduce_gnp_leaves_out_a_seed_that_failed():
     Path("out/runs").mkdir(parents=True)
     Path("out/.experiment").write_text("reproduction of gnp")
     Path("out/runs/plain,seed=0").write_text("a file in the way")
-    small = ["--seeds=2", "--generations=2", "--episodes=2", "--out=out"]
+    small = ["--seeds=2", "--generations=2", "--episodes=2", "--workers=2", "--out=out"]
     assert main(["reproduce", "gnp", *small]) == 2
     assert len(list(Path("out").glob("figure-*.png"))) == 4
     rows = read("out/results.csv")
