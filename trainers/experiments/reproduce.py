@@ -45,6 +45,8 @@ class Design:
     """The recipe that trains the controllers: paper or robust."""
     seeds: int = 10
     """How many times everything is repeated."""
+    first_seed: int = 0
+    """The seeds count up from this one."""
     generations: int | None = None
     """By default, the preset's."""
     episodes: int | None = None
@@ -70,14 +72,15 @@ def reproduce(
     folder = Path("runs", f"reproduce-{algorithm}-{design.preset}") if out is None else Path(out)
     options = {} if design.generations is None else {"generations": design.generations}
     episodes = design.episodes or paper.EPISODES
-    plan = [paper.jobs(seed, design.preset, episodes, **options) for seed in range(design.seeds)]
+    chosen = range(design.first_seed, design.first_seed + design.seeds)
+    plan = [paper.jobs(seed, design.preset, episodes, **options) for seed in chosen]
     jobs = [job for runs in plan for job in runs.values()]
     kind = f"reproduction of {algorithm}"
     outcomes = run_jobs(kind, jobs, folder, compute or Compute(), progress)
 
     whole = {
         seed: {key: outcomes[job.name].measured for key, job in runs.items()}
-        for seed, runs in enumerate(plan)
+        for seed, runs in enumerate(plan, design.first_seed)
         if all(outcomes[job.name].status != "failed" for job in runs.values())
     }
     if not whole:
