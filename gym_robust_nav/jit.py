@@ -80,7 +80,7 @@ def bind(function: Function, *arguments: Any) -> Function:
     return cast(Function, dispatcher.compile(tuple(map(_numba.typeof, arguments))))
 
 
-def _helper(function: Any, forceinline: bool) -> Any:
+def _helper(function: Function, forceinline: bool) -> Function:
     """Compiled once for each set of types. numba's own ways repeat that for each kind of caller,
     or for each constant among the arguments, which doubles the wait for a first run."""
     dispatcher = _numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
@@ -88,7 +88,7 @@ def _helper(function: Any, forceinline: bool) -> Any:
     dispatcher.get_call_template = lambda kinds, named: resolve(
         tuple(map(_numba.types.unliteral, kinds)), named
     )
-    function.dispatcher, function._numba_type_ = dispatcher, _numba.typeof(dispatcher)
+    vars(function).update(dispatcher=dispatcher, _numba_type_=_numba.typeof(dispatcher))
     return function
 
 

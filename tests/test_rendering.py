@@ -151,7 +151,7 @@ def test_misuse_is_explained(monkeypatch):
     with pytest.raises(gym.error.ResetNeeded):
         gym.make(NAVIGATION, render_mode="rgb_array").render()
     monkeypatch.setitem(sys.modules, "pygame", None)
-    with pytest.raises(ValueError, match=r"gym-robust-nav\[play\]"):
+    with pytest.raises(ValueError, match=r"extra .play.: pip install pygame-ce"):
         gym.make(NAVIGATION, render_mode="human").reset()
 
 

@@ -81,9 +81,7 @@ def _load_ppo(path: str) -> Any:
     try:
         from stable_baselines3 import PPO
     except ImportError:
-        raise ValueError(
-            f'{path} needs Stable-Baselines3: pip install "gym-robust-nav[sb3]"'
-        ) from None
+        raise ValueError(f'{path} needs the extra "sb3": pip install stable-baselines3') from None
     try:
         return PPO.load(path, device="cpu")
     except Exception as error:  # its loader has no error type of its own

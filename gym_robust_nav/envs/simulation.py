@@ -26,6 +26,7 @@ from gym_robust_nav.threads import MAX_THREADS, run_threads
 
 MAX_LANES = 1 << 20
 _LANES_A_THREAD = 1_024  # fewer are stepped sooner than a thread wakes
+_WORLDS_A_THREAD = 4  # likewise
 _NO_SEED = -2  # as a lane's episode number
 
 
@@ -47,7 +48,7 @@ class Simulation:
         limit = whole_number("max_episode_steps", limit, 1, NEVER)
         self.config = config
         self.threads = min(
-            whole_number("threads", threads, 1, MAX_THREADS), -(-lanes // _LANES_A_THREAD)
+            whole_number("threads", threads, 1, MAX_THREADS), max(1, lanes // _LANES_A_THREAD)
         )
         self.stage = Stage(config, lanes)
         self.size = lanes * robots  # how many robots there are in all
@@ -202,7 +203,7 @@ class Simulation:
     def draw_worlds(self, lanes: Array, course: Course) -> None:
         draw = self.bound(draw_worlds, self.state, lanes, HOME, course.spared, course.trip)
         if self.config.layout is not None:
-            found = draw(self.state, lanes, HOME, course.spared, course.trip)
+            found = self._draw_in_threads(draw, lanes, course)
         else:
             found = True
             for lane in lanes.reshape(-1, 1):
@@ -237,6 +238,21 @@ class Simulation:
                 array[part] = before
             state.robots["patch_x"] = np.nan  # patches may be those of the failed episode
             raise
+
+    def _draw_in_threads(self, draw: Any, lanes: Array, course: Course) -> bool:
+        threads, trip = min(self.threads, len(lanes) // _WORLDS_A_THREAD), course.trip
+        if threads < 2:
+            return bool(draw(self.state, lanes, HOME, course.spared, trip))
+        found = []
+
+        def draw_share(i: int) -> None:
+            own = trip and trip._replace(
+                parents=np.empty_like(trip.parents), found=np.empty_like(trip.found)
+            )
+            found.append(draw(self.state, lanes[i::threads].copy(), HOME, course.spared, own))
+
+        run_threads(threads, draw_share)
+        return all(found)
 
     def _start(self, lanes: Array, course: Course, observations: Array) -> None:
         arguments = self.state, lanes, course.start, observations

@@ -1,6 +1,6 @@
 """The environments that `gym.make` returns."""
 
-import math
+from math import isnan
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -12,6 +12,7 @@ from gym_robust_nav.envs.viewer import METADATA, Viewer
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map
 from gym_robust_nav.seeds import seed_word
+from gym_robust_nav.sim.frozen import Frozen
 from gym_robust_nav.sim.state import Pose
 from gym_robust_nav.sim.stepping import step_alone
 
@@ -31,6 +32,7 @@ class RobotEnv(gym.Env[Array, Any]):
         self.action_space = self.config.action_space()
         self._actions: Array = np.zeros(self.simulation.action_shape, self.config.action_dtype)
         self._results = self.simulation.new_results()
+        self._flag, self._where = self.config.flag, slice(None) if self.action_space.shape else 0
         self._step: Any = None
 
     def reset(
@@ -38,26 +40,25 @@ class RobotEnv(gym.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         seeds = [None if seed is None else seed_word(seed)]
         self.simulation.reset(self._results.observations, None, seeds, options)
+        if options:  # new faults come in new arrays
+            self._step = None
         super().reset(seed=None if seed is None else int(seed))
         if self.render_mode == "human":
             self.render()
         return self._results.observations[0].copy(), {self.config.flag: False}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        self._take(action)
         step = self._step or self._bind()
-        reward, terminated, flag = step(self.simulation.state, self._actions, self._results)
-        if math.isnan(reward):
+        try:
+            self._slot[self._where] = action  # a memoryview takes only its own type and shape
+        except (TypeError, ValueError):
+            self._convert(action)
+        reward, terminated, flag = step(self._frozen)
+        if isnan(reward):
             raise self._bad_action(action)
         if self.render_mode == "human":
             self.render()
-        return (
-            self._results.observations[0].copy(),
-            reward,
-            terminated,
-            False,
-            {self.config.flag: flag},
-        )
+        return self._observation.copy(), reward, terminated, False, {self._flag: flag}
 
     def render(self) -> Any:
         return self.viewer.render(self.simulation, [0])[0]
@@ -75,7 +76,7 @@ class RobotEnv(gym.Env[Array, Any]):
         """This episode's variant of the map, as it stands now."""
         return self.simulation.world(0)
 
-    def _take(self, action: Any) -> None:
+    def _convert(self, action: Any) -> None:
         """Put an action of any type where the kernel reads it."""
         try:
             converted = self.config.to_actions(action)
@@ -91,12 +92,15 @@ class RobotEnv(gym.Env[Array, Any]):
     def _bind(self) -> Any:
         if not self.simulation.started:
             raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
-        arguments = self.simulation.state, self._actions, self._results
-        self._step = self.simulation.bound(step_alone, *arguments)
+        self._slot: Any = self._actions.reshape(-1).data
+        self._observation = self._results.observations[0]
+        self._frozen = Frozen((self.simulation.state, self._actions, self._results))
+        self._step = self.simulation.bound(step_alone, self._frozen)
         return self._step
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_step": None}
+        """A copy binds again: these point into the original's memory."""
+        return {**self.__dict__, "_step": None, "_slot": None, "_frozen": None}
 
 
 class RobustNavEnv(RobotEnv):
@@ -104,20 +108,16 @@ class RobustNavEnv(RobotEnv):
 
     config_class = NavigationConfig
 
-    def _take(self, action: Any) -> None:
-        if type(action) is np.int64 or (type(action) is int and 0 <= action < 256):
-            self._actions[0] = action
-        else:
-            super()._take(action)
-
 
 class KheperaWallFollowEnv(RobotEnv):
     """`KheperaWallFollow-v0`: run fast and straight beside the walls."""
 
     config_class = KheperaConfig
 
-    def _take(self, action: Any) -> None:
-        if type(action) is np.ndarray and action.shape == (2,) and action.dtype.char == "f":
-            self._actions[0] = action
-        else:
-            super()._take(action)
+    def _convert(self, action: Any) -> None:
+        speeds = action.tolist() if type(action) is np.ndarray else action
+        match speeds:  # two plain floats are common, and NumPy is slow to check them
+            case [float(left), float(right)] if abs(left) + abs(right) <= 2:
+                self._slot[0], self._slot[1] = left, right
+            case _:
+                super()._convert(action)

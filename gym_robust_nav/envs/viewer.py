@@ -77,6 +77,6 @@ def load_pygame() -> Any:
         import pygame
     except ImportError:
         raise ValueError(
-            'a window (render_mode="human") needs pygame-ce: pip install "gym-robust-nav[play]"'
+            'a window (render_mode="human") needs the extra "play": pip install pygame-ce'
         ) from None
     return pygame

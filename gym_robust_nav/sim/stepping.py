@@ -8,6 +8,7 @@ from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
 from gym_robust_nav.sim import task
 from gym_robust_nav.sim.crowd import announce_all, crowd_of, meets_others
 from gym_robust_nav.sim.faults import apply_faults
+from gym_robust_nav.sim.frozen import Frozen, thaw
 from gym_robust_nav.sim.perturb import drift_worlds
 from gym_robust_nav.sim.simd import either
 from gym_robust_nav.sim.state import TRAIL_EVERY, TRAIL_POINTS, State
@@ -86,8 +87,9 @@ def step_lanes(state: State, actions: Array, results: Results, first: int, last:
 
 
 @kernel
-def step_alone(state: State, actions: Array, results: Results) -> tuple[float, bool, bool]:
+def step_alone(frozen: Frozen) -> tuple[float, bool, bool]:
     """Step the first lane: (reward, terminated, flag). An invalid action gives NaN, and no step."""
+    state, actions, results = thaw(frozen)
     if not task.is_valid(state.rules, task.action_at(state.rules, actions, 0)):
         return np.nan, False, False
     state.robots[0].resting = False  # a single env goes on for as long as it is stepped

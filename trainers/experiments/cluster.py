@@ -20,7 +20,7 @@ def dask_workers(scheduler: str, flag: Path) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError('a scheduler needs Dask: pip install "gym-robust-nav[cluster]"') from None
+        raise ValueError('a scheduler needs the extra "cluster": pip install distributed') from None
     try:
         client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:

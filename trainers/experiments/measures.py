@@ -14,7 +14,7 @@ from gym_robust_nav.robustness.suites import find_suites
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.champion import Champion
 from trainers.gp.genome import Program
-from trainers.gp.rollout import Programs
+from trainers.gp.rollout import Programs, is_steady
 from trainers.trials import protocol
 from trainers.trials.compiled import CompiledTrials
 
@@ -42,7 +42,7 @@ def successes(
     program: Program, config: WorldConfig, condition: Condition, episodes: int, threads: int
 ) -> Sequence[bool]:
     """The episodes of `evaluate` in compiled rollouts, which skip a trapped robot's cycles."""
-    contestant = Programs(program.symbols[None], steady=not (config.faults or config.drift_every))
+    contestant = Programs(program.symbols[None], is_steady(config))
     steps = condition.steps or gym.spec(NAVIGATION).max_episode_steps
     assert steps is not None
     seeds, arrived = derive_seeds(Purpose.TEST, episodes, 0), []

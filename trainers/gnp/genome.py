@@ -116,12 +116,15 @@ class Network:
                 after = " else ".join(map(self._name, self._successors(node, sub)))
                 name = "" if choice else self._name(node)
                 lines.append(
-                    f"{name:<5} {self._function(node, sub):<22} -> {after:<15} Q {sub['q']:.3f}"
+                    f"{name:<5} {self._function(node, sub):<22} -> {after:<15} Q {sub['q']:z.3f}"
                 )
         return "\n".join(lines)
 
     def graphviz(self) -> str:
         lines = ["digraph network {", "  node [fontname=Helvetica]; start [shape=point];"]
+        lines.append(
+            '  label="Dashed: the sensor is below the threshold. Grey: not the greedy sub node.";'
+        )
         lines.append(f"  start -> {self._name(self.nodes[START, 0]['next'])};")
         for node in self.reachable():
             name, subs = self._name(node), self.nodes[node]

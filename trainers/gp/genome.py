@@ -58,7 +58,7 @@ class Program:
         return _write(self._tree(), "")
 
     def graphviz(self) -> str:
-        lines = ["digraph program {", "  ordering=out; node [fontname=Helvetica];"]
+        lines = ["digraph program {", "  rankdir=LR; ordering=out; node [fontname=Helvetica];"]
         open_slots: list[tuple[int, str]] = []
         for position, symbol in enumerate(self.symbols[self.symbols != END].tolist()):
             shape = "ellipse" if ARITY[symbol] else "box"

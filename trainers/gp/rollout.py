@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.jit import Array, Record, inline, int64, kernel, uint64
 from gym_robust_nav.sim.navigation import MOVE_COST, turn
 from gym_robust_nav.sim.replaying import TRACKS, Replay, begin_replay
@@ -27,8 +28,13 @@ _TRACK = np.dtype(
 )
 
 
+def is_steady(config: WorldConfig | None) -> bool:
+    """Whether the senses change only when the robot tries a move. None is a user's env."""
+    return config is not None and not (config.faults or config.drift_every)
+
+
 class Programs:
-    """Trees as `Contestants`. A world is `steady` if it has no drift and no faults."""
+    """Trees as `Contestants`."""
 
     def __init__(self, trees: Array, steady: bool) -> None:
         self._jumps, self._steady = jump_tables(trees), steady

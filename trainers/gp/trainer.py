@@ -10,7 +10,7 @@ from gym_robust_nav.sim.navigation import ACTIONS, MOVE_COST, NEARER
 from trainers.gp import breed
 from trainers.gp.config import ELSEWHERE, PRESETS, GPSettings
 from trainers.gp.genome import END, Program, capacity, check_trees
-from trainers.gp.rollout import Programs
+from trainers.gp.rollout import Programs, is_steady
 from trainers.testbed import Testbed
 from trainers.trials.protocol import Condition
 from trainers.trials.racing import Race, best_share, doubling, race
@@ -38,8 +38,7 @@ class GPTrainer:
             )
         self.settings = settings
         self._compiled = testbed.envs is None
-        config = testbed.config
-        self._steady = self._compiled and not (config and (config.faults or config.drift_every))
+        self._steady = is_steady(testbed.config if self._compiled else None)
         first = Condition(undisturbed=not settings.fresh_worlds)
         self.training = testbed.trials([first, *[Condition()] * (settings.worlds - 1)])
         self._draw_worlds(0)
