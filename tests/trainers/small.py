@@ -14,7 +14,8 @@ from trainers.testbed import Testbed as Bed
 
 SMALL = {
     "gp": {"parents": 5, "worlds": 4, "validation_episodes": 8, "max_episode_steps": 300},
-    "gnp": {"population": 16, "validation_episodes": 2, "max_episode_steps": 100},
+    # Three generations of the robust preset have islands, then none, then accidents.
+    "gnp": {"population": 16, "warm_up": 2, "validation_episodes": 2, "max_episode_steps": 100},
 }
 each_algorithm = pytest.mark.parametrize("algorithm", TRAINERS)
 each_preset = pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def test_what_was_learned_is_inherited_unless_learning_is_off():
     for learning in True, False:
         trainer = small_trainer("gnp", learning=learning)
         ranked, _ = trainer.rank(trainer.first_population(np.random.default_rng(0)), 0)
-        assert trainer.breed(ranked, np.random.default_rng(1))["q"].any() == learning
+        assert trainer.breed(ranked, 1, np.random.default_rng(1))["q"].any() == learning
 
 
 @given(sizes, st.floats(0, 1), st.floats(0, 1), st.integers(0, 2**32))

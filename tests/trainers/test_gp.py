@@ -54,7 +54,7 @@ def population():
     generator = np.random.default_rng(0)
     first = trees = trainer.first_population(generator)
     for generation in range(8):
-        trees = trainer.breed(trainer.rank(trees, generation)[0], generator)
+        trees = trainer.breed(trainer.rank(trees, generation)[0], generation + 1, generator)
     return np.concatenate([trees[:4], trees[12::8], first[:20]])
 
 
@@ -107,7 +107,7 @@ def test_the_shortcuts_pick_the_parents_that_scoring_everything_would(change):
         assert np.array_equal(ranked[:8], trees[best])
         assert metrics["fitness/mean"] == pytest.approx(fitness[best].mean())
         assert metrics["success/best"] == games["success"][best[0]].mean()
-        trees = trainer.breed(ranked, generator)
+        trees = trainer.breed(ranked, generation + 1, generator)
     assert trainer.training.simulated < everything.simulated
 
 

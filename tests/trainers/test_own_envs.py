@@ -16,6 +16,7 @@ from gym_robust_nav.faults import Stuck
 from gym_robust_nav.maps import Disc, Map
 from gym_robust_nav.wrappers import BreakSensors, vector
 from tests.trainers.small import (
+    SMALL,
     column,
     each_algorithm,
     each_preset,
@@ -28,6 +29,7 @@ from trainers import load_policy, resume, train
 from trainers.algorithms import TRAINERS
 from trainers.cli import main
 from trainers.runs.checkpoint import Checkpoint
+from trainers.runs.config import RunConfig
 from trainers.testbed import Testbed as Bed
 from trainers.trials.protocol import Condition
 
@@ -83,7 +85,9 @@ def test_a_wrapper_gives_what_the_same_fault_gives_as_a_keyword(algorithm, form)
 
 @each_preset
 def test_stepping_a_bare_env_equals_the_compiled_path(algorithm, preset):
-    options = {"generations": 5, "max_episode_steps": 150}
+    trainer = TRAINERS[algorithm]  # the preset's own settings, and not those for other envs
+    settings = RunConfig.create(algorithm, preset, trainer.env_id, SMALL[algorithm]).settings
+    options = settings | {"generations": 4, "max_episode_steps": 150}
     own = small_run(algorithm, "own", preset, env=make_vec(algorithm), **options)
     if algorithm == "gp":  # with no fault at all, more programs count as repeats of each other
         options["faults"] = [{"kind": "gain", "sensor": 0, "value": 1}]
@@ -177,6 +181,11 @@ def test_the_command_trains_and_resumes_on_other_peoples_envs(env_id):
     assert policy.env_id == env_id
     assert policy.act(env.reset(seed=0)[0][None], np.zeros(1))[0] in env.action_space
     assert play(policy, env, 0)[1] > 1
+
+
+def test_gnp_balances_the_cart_pole_in_fresh_episodes():
+    policy = train("gnp", env="CartPole-v1", generations=40, threads=1).champion.policy()
+    assert np.mean([play(policy, gym.make("CartPole-v1"), seed)[0] for seed in range(10)]) > 300
 
 
 def locked_env():

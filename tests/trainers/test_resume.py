@@ -57,6 +57,15 @@ def test_two_resumes_equal_an_unbroken_run_even_within_one_second(algorithm, pre
     assert result(run.folder) == result(whole.folder)
 
 
+@each_preset
+def test_a_break_after_every_generation_changes_nothing(algorithm, preset):
+    whole = small_run(algorithm, "whole", preset, 4)
+    part = small_run(algorithm, "part", preset, 1)
+    for generations in 2, 3, 4:
+        resume("part", generations=generations)
+    assert result(part.folder) == result(whole.folder)
+
+
 def fail_at_write(number, failure, patch):
     """Each file is synced before it counts, so this fails between any two of a run's writes."""
     calls = itertools.count()

@@ -151,7 +151,9 @@ def test_the_saved_champion_repeats_its_held_out_score_in_gymnasium(algorithm, p
     champion = small_run(algorithm, "run", preset, 6, faults=faults, **room).champion
     policy, limit = load_policy("run"), 300 if algorithm == "gp" else 100
     env = gym.make(policy.env_id, limit, **policy.env_settings)
-    seeds = derive_seeds(Purpose.HELD_OUT, 200 if algorithm == "gp" else 32, 0).tolist()
+    cycle = 9 if "worst_dead_sensor" in champion.held_out else 1  # healthy, then each sensor
+    count = 200 if algorithm == "gp" else 32 * cycle
+    seeds = derive_seeds(Purpose.HELD_OUT, count, 0)[::cycle].tolist()
     returns, _, successes = np.mean([play(policy, env, seed) for seed in seeds], axis=0)
     name, score = ("success_rate", successes) if algorithm == "gp" else ("return", returns)
     assert champion.held_out[name] == pytest.approx(score, rel=1e-12)
@@ -172,7 +174,7 @@ def test_a_run_keeps_its_map(algorithm, tmp_path):
 
 @each_algorithm
 def test_tensorboard_gets_the_metrics_a_picture_the_text_and_the_settings(algorithm, pictures):
-    folder = small_run(algorithm, "run").folder
+    folder = small_run(algorithm, "run", preset=None).folder
     board = events(folder)
     tags = (folder / "metrics.csv").read_text().splitlines()[0].split(",")[1:]
     assert {"fitness/best", "fitness/mean", "population/diversity"} <= set(tags)

@@ -1,7 +1,6 @@
 """Trials on a user's own env, stepped through Gymnasium's vector API."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -36,12 +35,13 @@ class SteppedTrials:
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
         table = np.zeros((len(episodes), len(who)), GAME)
         table["who"], table["episode"] = who, np.array(episodes)[:, None]
-        first, lanes = 0, self._envs.num_envs
-        for condition, alike in itertools.groupby(episodes, self._conditions.__getitem__):
-            last = first + len(list(alike))
-            games, first = table[first:last].reshape(-1), last
-            for begin in range(0, len(games), lanes):
-                self._play(contestants, condition, games[begin : begin + lanes])
+        conditions, lanes = [self._conditions[i] for i in episodes], self._envs.num_envs
+        for condition in dict.fromkeys(conditions):
+            alike = [other == condition for other in conditions]
+            games = table[alike].reshape(-1)
+            for first in range(0, len(games), lanes):
+                self._play(contestants, condition, games[first : first + lanes])
+            table[alike] = games.reshape(sum(alike), len(who))
         self.simulated += int(table["simulated"].sum())
         return table.T
 
