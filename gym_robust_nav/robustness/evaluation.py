@@ -98,7 +98,7 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     chosen = given or next(filter(None, homes.values()), None)
     known = " or ".join(CONFIGS)
     if chosen is None:
-        raise ValueError(f"the policy does not name its environment: give env_id, {known}")
+        raise ValueError(f"the policy does not name its environment: give env_id (--env), {known}")
     chosen = str(chosen).removeprefix("gym_robust_nav:")
     if chosen not in CONFIGS:
         raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
