@@ -36,10 +36,13 @@ class Fault(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, (earliest, latest) in ("start", _range(self.start)), ("stop", _range(self.stop)):
+        for name, (earliest, latest) in (
+            ("start", step_range(self.start)),
+            ("stop", step_range(self.stop)),
+        ):
             if earliest > latest:
                 raise ValueError(f"{name} must be (earliest, latest), not {(earliest, latest)}")
-        if _range(self.stop)[1] <= _range(self.start)[0]:
+        if step_range(self.stop)[1] <= step_range(self.start)[0]:
             raise ValueError(
                 f"stop must come after start, but is {self.stop} with start {self.start}"
             )
@@ -220,50 +223,8 @@ def _read_fault(index: int, fault: Any) -> Fault:
         raise ValueError(f"faults[{index}]: {error}") from None
 
 
-def pack_faults(faults: Faults, bounds: Array, wheels: bool = False) -> Array:
-    """The kernel's rows, for an env whose sensors read within `bounds` [sensor, (low, high)]."""
-    rows = []
-    for index, fault in enumerate(read_faults(faults)):
-        try:
-            channels = fault.channels(bounds, wheels)
-        except ValueError as error:
-            raise ValueError(f"faults[{index}] ({fault.kind}): {error}") from None
-        for channel in channels:
-            row = np.zeros((), codes.ROW)
-            row["kind"], row["value"], row["fault"] = fault.code, fault.parameter, index
-            row["sensor"], row["random"] = channel or 0, channel is None
-            row["earliest_start"], row["latest_start"] = _range(fault.start)
-            row["earliest_stop"], row["latest_stop"] = _range(fault.stop)
-            rows.append(row)
-    return np.array(rows, codes.ROW)
-
-
-def no_faults(robots: int, low: Array, high: Array) -> codes.FaultState:
-    """The state of healthy robots whose sensors read from `low` to `high`."""
-    bounds = np.stack([low, high], axis=1).astype(np.float32)
-    return codes.FaultState(
-        np.zeros((robots, 0), codes.ROW), np.zeros((robots, 0, 1), np.float32), bounds
-    )
-
-
-def with_faults(state: codes.FaultState, robots: Any, rows: Array) -> codes.FaultState:
-    """A copy of `state`, in which the indexed robots have these faults from their next reset."""
-    width = max(state.rows.shape[1], len(rows))
-    delay = int(rows["value"][rows["kind"] == codes.DELAY].max(initial=0))
-    old_depth = state.memory.shape[2]
-    depth = max(old_depth, 1 << delay.bit_length())
-    table = np.zeros((len(state.rows), width), codes.ROW)
-    table[:, : state.rows.shape[1]] = state.rows
-    table[robots] = np.zeros((), codes.ROW)
-    table[robots, : len(rows)] = rows
-    memory = np.zeros((len(table), width, depth), np.float32)
-    # Repeating a ring keeps each step's slot, so other robots' delays run on undisturbed.
-    memory[:, : state.rows.shape[1]] = np.tile(state.memory, depth // old_depth)
-    used = int((table["kind"] != codes.NONE).any(axis=0).sum())
-    return codes.FaultState(table[:, :used].copy(), memory[:, :used].copy(), state.bounds)
-
-
-def _range(steps: int | tuple[int, int] | None) -> tuple[int, int]:
+def step_range(steps: int | tuple[int, int] | None) -> tuple[int, int]:
+    """The earliest and the latest step that a `start` or a `stop` can be."""
     if steps is None:
         return codes.NEVER, codes.NEVER
     return (steps, steps) if isinstance(steps, int) else steps

@@ -58,7 +58,7 @@ def start(
     """Nothing is written until the settings and the env have proved sound."""
     if folder is not None:
         folder.check_unused()
-    with _trainer_for(config, env, threads) as (trainer, config):
+    with trainer_for(config, env, threads) as (trainer, config):
         name = f"{config.algorithm}-{config.preset}-seed{config.settings['seed']}"
         folder = folder or RunFolder(claim_path(Path("runs", name)))
         with folder.locked():
@@ -101,7 +101,7 @@ def resume(
             )
         with (
             saying_how_to_resume(run.path, config.own_env),
-            _trainer_for(config, env, threads) as (trainer, found),
+            trainer_for(config, env, threads) as (trainer, found),
         ):
             if found != config:
                 raise ValueError(f"{run.path} was trained on an env with other keywords")
@@ -114,7 +114,7 @@ def resume(
 
 
 @contextlib.contextmanager
-def _trainer_for(
+def trainer_for(
     config: RunConfig, env: Any, threads: int | None
 ) -> Iterator[tuple[Trainer, RunConfig]]:
     """Also gives the config, with the keywords of the project's env if a user's own holds one."""

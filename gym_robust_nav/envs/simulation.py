@@ -11,7 +11,8 @@ import numpy as np
 
 from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.stage import Course, Stage
-from gym_robust_nav.faults import Faults, no_faults, pack_faults, with_faults
+from gym_robust_nav.fault_tables import no_faults, pack_faults, with_faults
+from gym_robust_nav.faults import Faults
 from gym_robust_nav.jit import Array, bind
 from gym_robust_nav.maps import Map
 from gym_robust_nav.maps.map import read_pose

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gym_robust_nav.faults import Faults, no_faults, pack_faults, with_faults
+from gym_robust_nav.fault_tables import no_faults, pack_faults, with_faults
+from gym_robust_nav.faults import Faults
 from gym_robust_nav.jit import Array, bind, kernel
 from gym_robust_nav.sim.faults import FaultState, apply_faults, begin_faults
 

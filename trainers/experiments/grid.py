@@ -7,7 +7,6 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +17,11 @@ from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.robustness.conditions import read_suite
 from gym_robust_nav.settings import REQUIRED, Settings, setting, whole_number
-from trainers.algorithms import trainer_named
 from trainers.experiments.experiment import MAX_RUNS
 from trainers.experiments.measures import conditions_of
 from trainers.runs.config import RunConfig
 from trainers.runs.files import reading
-from trainers.testbed import Testbed
+from trainers.training import trainer_for
 
 _LONGEST_NAME = 60  # Windows allows a whole path 260 characters
 
@@ -146,10 +144,8 @@ def _seeded(config: RunConfig, seed: int) -> RunConfig:
 
 def _try_trainer(config: RunConfig) -> None:
     """Some faults, such as a start inside a wall, show only when the worlds are built."""
-    settings: Any = config.trainer_settings()
-    env = str(config.env_id), config.env_settings
-    with closing(Testbed(*env, settings.max_episode_steps, 1, settings.population)) as testbed:
-        trainer_named(config.algorithm)(settings, testbed)
+    with trainer_for(config, None, threads=1):
+        pass
 
 
 def _try_suite(config: RunConfig, suite: Any) -> None:
