@@ -36,10 +36,8 @@ class Fault(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, (earliest, latest) in (
-            ("start", step_range(self.start)),
-            ("stop", step_range(self.stop)),
-        ):
+        for name in "start", "stop":
+            earliest, latest = step_range(getattr(self, name))
             if earliest > latest:
                 raise ValueError(f"{name} must be (earliest, latest), not {(earliest, latest)}")
         if step_range(self.stop)[1] <= step_range(self.start)[0]:

@@ -127,10 +127,7 @@ def squared_distances(capsule: Capsule, x: Float8, y: Float8) -> Float8:
 
 @inline
 def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays) -> Float8:
-    """How far the rays of a robot at (x, y) go before they touch a capsule.
-
-    Only the first end is rounded: in a ring, the other is the next capsule's first.
-    """
+    """How far the rays of a robot at (x, y) go before they touch a capsule."""
     along, left = in_frame(capsule, (x - capsule.x) + rays.x, (y - capsule.y) + rays.y)
     ahead, leftward = in_frame(capsule, rays.dx, rays.dy)
     radius = capsule.radius + np.float32(rays.girth)
@@ -143,11 +140,12 @@ def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays) -> Float8:
     distance = where(on_side & (to_side >= -slack), to_side, FAR)
 
     if radius > 0:
-        closing = along * ahead + left * leftward
-        passing = along * leftward - left * ahead
-        chord = radius * radius - passing * passing
-        to_end = 0 - closing - sqrt(maximum(chord, 0))
-        distance = minimum(distance, where((closing < 0) & (chord > 0), to_end, FAR))
+        for from_end in along, along - capsule.length:
+            closing = from_end * ahead + left * leftward
+            passing = from_end * leftward - left * ahead
+            chord = radius * radius - passing * passing
+            to_end = 0 - closing - sqrt(maximum(chord, 0))
+            distance = minimum(distance, where((closing < 0) & (chord > 0), to_end, FAR))
     return distance
 
 
@@ -181,10 +179,11 @@ def winding(blocks: Array, block: int, x: float, y: float) -> int:
 
 @inline
 def in_wedge(capsules: Capsule, x: float, y: float, wedge: Wedge | None, girth: float) -> int:
-    """The slots that rays of this girth might meet, within a wedge from (x, y)."""
+    """The slots that rays of this girth might meet first, if all start at (x, y) in a wedge."""
     slots = (1 << WIDTH) - 1
     if wedge is not None:
         px, py = capsules.x - x, capsules.y - y
+        slots = bits((py * capsules.ux >= px * capsules.uy) | (capsules.radius > 0))  # facing it
         for nx, ny in wedge:
             along = maximum((capsules.ux * nx + capsules.uy * ny) * capsules.length, 0)
             slots &= bits(px * nx + py * ny + along > -girth - capsules.radius)

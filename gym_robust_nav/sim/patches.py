@@ -29,7 +29,7 @@ from gym_robust_nav.sim.simd import (
 )
 from gym_robust_nav.sim.state import State
 
-SKIN = 7.0  # how far the robot may stray; the scene's reach includes this, and one more move
+SKIN = 11.0  # how far the robot may stray; the scene's reach includes this, and one more move
 
 
 @inline
