@@ -16,9 +16,9 @@ def minigrid() -> Workload:
 
 
 def simple_spread() -> Workload:
-    from mpe2 import simple_spread_v3
+    from mpe2 import simple_spread_v4
 
-    env = simple_spread_v3.parallel_env(N=4, max_cycles=500)
+    env = simple_spread_v4.parallel_env(N=4, max_cycles=500)
 
     def play() -> None:
         env.reset(seed=0)

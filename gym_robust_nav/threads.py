@@ -7,7 +7,7 @@ used: they kill forked children, and abort when two Python threads call them.
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 MAX_THREADS = 256
 
@@ -21,11 +21,15 @@ def available_cores() -> int:
 
 def run_threads(threads: int, work: Callable[[int], object]) -> None:
     """Call `work(0)` to `work(threads - 1)` at once, the first on the calling thread."""
+    if threads == 1:
+        work(0)
+        return
     others = [_pool(os.getpid()).submit(work, thread) for thread in range(1, threads)]
     try:
         work(0)
     finally:
-        wait(others)
+        for other in others:
+            other.exception()  # waits
     for other in others:
         other.result()
 

@@ -28,7 +28,13 @@ from gym_robust_nav.threads import MAX_THREADS, run_threads
 MAX_LANES = 1 << 20
 _LANES_A_THREAD = 1_024  # fewer are stepped sooner than a thread wakes
 _WORLDS_A_THREAD = 4  # likewise
+_HEAD_START = 768  # lanes that the calling thread steps while the others wake
 _NO_SEED = -2  # as a lane's episode number
+
+
+def read_limit(name: str, steps: int | None) -> int:
+    """None and -1 mean no limit."""
+    return NEVER if steps in (None, -1) else whole_number(name, steps, 1, NEVER)
 
 
 class Simulation:
@@ -45,12 +51,13 @@ class Simulation:
         trails: bool = False,
     ) -> None:
         lanes = whole_number("num_envs", lanes, 1, MAX_LANES)
-        limit = NEVER if step_limit in (None, -1) else step_limit
-        limit = whole_number("max_episode_steps", limit, 1, NEVER)
+        limit = read_limit("max_episode_steps", step_limit)
         self.config = config
         self.threads = min(
             whole_number("threads", threads, 1, MAX_THREADS), max(1, lanes // _LANES_A_THREAD)
         )
+        ends = np.linspace(_HEAD_START, lanes, self.threads + 1, dtype=int)[1:]
+        self._bounds = [0, *ends.tolist()]  # of each thread's lanes
         self.stage = Stage(config, lanes)
         self.size = lanes * robots  # how many robots there are in all
         space = config.observation_space()
@@ -112,20 +119,22 @@ class Simulation:
         self.draw_worlds(lanes, self.stage.course)
         self._start(lanes, self.stage.course, observations)
 
-    def step(self, actions: Any) -> tuple[Results, int]:
-        """Step the lanes that are not resting. Also returns how many rest now."""
+    def step(self, actions: Any, spare: Array | None = None) -> tuple[Results, int]:
+        """Step the lanes that are not resting. Also returns how many rest now.
+
+        `spare` gets a copy of the observations, made by the thread that has them in its cache.
+        """
         actions = self.checked(actions)
         results = self.new_results()
-        state, size, threads = self.state, self.size, self.threads
+        state, threads, bounds = self.state, self.threads, self._bounds
         step = self.bound(step_lanes, state, actions, results, 0, 0)
-        if threads == 1:
-            return results, step(state, actions, results, 0, size)
         resting = [0] * threads
 
         def step_share(i: int) -> None:
-            resting[i] = step(
-                state, actions, results, i * size // threads, (i + 1) * size // threads
-            )
+            first, last = bounds[i], bounds[i + 1]
+            resting[i] = step(state, actions, results, first, last)
+            if spare is not None:
+                spare[first:last] = results.observations[first:last]
 
         run_threads(threads, step_share)
         return results, sum(resting)

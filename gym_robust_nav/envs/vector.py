@@ -82,12 +82,11 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
                 f"lane {self._ended[0]} has ended, and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated | truncated})'
             )
-        (observations, rewards, terminated, truncated, flags), resting = self.simulation.step(
-            actions
-        )
+        results, resting = self.simulation.step(actions, self._latest)
+        observations, rewards, terminated, truncated, flags = results
         info = self._info(flags, self._everyone)
         if self._ended is not None:
-            self.simulation.restart(observations, self._ended)
+            self._restart(observations, self._ended)
             resting -= len(self._ended)
             self._ended = None
         if resting:
@@ -96,7 +95,6 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
                 self._reset_at_once(ended, observations, info)
             else:
                 self._ended = np.flatnonzero(ended)
-        np.copyto(self._latest, observations)
         if self.render_mode == "human":
             self.render()
         return observations, rewards, terminated, truncated, info
@@ -117,7 +115,12 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         info["final_obs"], info["_final_obs"] = final, ended.copy()
         info["final_info"], info["_final_info"] = self._info(flags & ended, ended), ended.copy()
         flags[lanes] = False
+        self._restart(observations, lanes)
+
+    def _restart(self, observations: Array, lanes: Array) -> None:
+        assert self._latest is not None
         self.simulation.restart(observations, lanes)
+        self._latest[lanes] = observations[lanes]
 
     def _info(self, flags: Array, mask: Array) -> dict[str, Any]:
         return {self.config.flag: flags, "_" + self.config.flag: mask.copy()}

@@ -8,7 +8,7 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.envs.simulation import Simulation, read_limit
 from gym_robust_nav.envs.viewer import METADATA, Viewer
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map
@@ -17,6 +17,7 @@ from gym_robust_nav.multi_agent.starts import Starts, no_room
 from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.crowd import empty_places
+from gym_robust_nav.sim.faults import NEVER
 from gym_robust_nav.sim.resetting import start_crowd
 from gym_robust_nav.sim.state import Pose
 from gym_robust_nav.sim.stepping import step_crowd
@@ -128,11 +129,12 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     @property
     def max_cycles(self) -> int | None:
         """The step that truncates an episode. None is no limit."""
-        return self.simulation.state.step_limit or None
+        limit = self.simulation.state.step_limit
+        return None if limit == NEVER else limit
 
     @max_cycles.setter
     def max_cycles(self, steps: int | None) -> None:
-        limit = 0 if steps in (None, -1) else whole_number("max_cycles", steps, 1, 2**62)
+        limit = read_limit("max_cycles", steps)
         self.simulation.state = self.simulation.state._replace(step_limit=limit)
 
     @property
@@ -166,9 +168,8 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         raise ValueError(what_is_wrong(actions, self.agents, self.possible_agents, self.simulation))
 
     def _set_faults(self, given: AgentFaults) -> None:
-        groups: dict[
-            Any, list[str]
-        ] = {}  # packing is slow, so robots with the same faults share it
+        # Packing is slow, so robots with the same faults share it.
+        groups: dict[Any, list[str]] = {}
         for agent, faults in faults_by_agent(given, self.possible_agents).items():
             groups.setdefault(faults, []).append(agent)
         for faults, agents in groups.items():

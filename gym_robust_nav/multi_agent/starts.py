@@ -18,6 +18,7 @@ from gym_robust_nav.maps.places import open_places
 from gym_robust_nav.multi_agent.agents import by_agent
 from gym_robust_nav.sim import navigation
 from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
+from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
 from gym_robust_nav.sim.scene import HOME
 from gym_robust_nav.sim.state import ROBOT
@@ -25,6 +26,8 @@ from gym_robust_nav.sim.state import ROBOT
 POSE, PLACE, HEADING, TARGET = slice(0, 3), slice(0, 2), 2, slice(3, 5)
 _CANDIDATES = 64  # places looked at in one go
 _ROUNDS = 64
+_GUESSES = 8
+_FEW = 48  # robots times wall segments
 _SPACING = 2.2  # between starts, in robot radii
 
 
@@ -83,6 +86,8 @@ class Starts:
         for robot in chance.permutation(len(table)).tolist():
             agent, row, given = self.agents[robot], table[robot], table[robot].copy()
             known = [place for _, place in _known_places(agent, row)]
+            if not known and self._guess(row, table, world, chance):
+                continue
             # A place that was given may lie outside the largest region.
             for near in [None, *known] if len(known) == 1 else [None]:
                 row[:] = given
@@ -94,6 +99,21 @@ class Starts:
                 raise ValueError(f"the target of {agent} is walled off from its start")
             if math.dist(row[PLACE], row[TARGET]) <= navigation.ARRIVAL:
                 raise ValueError(f"{agent} would start at its target")
+
+    def _guess(self, row: Array, table: Array, world: int, chance: np.random.Generator) -> bool:
+        """Try trips of the original world. For a few robots, that beats mapping this one."""
+        scene, worlds = self.stage.scene, self.stage.worlds
+        for _ in range(_GUESSES if world != HOME and len(table) * scene.walls <= _FEW else 0):
+            row[:] = np.nan
+            self._draw(row, table, self._places(HOME, None), chance)
+            ends = row[PLACE], row[TARGET]
+            if (
+                math.dist(*ends) > navigation.ARRIVAL
+                and all(robot_fits(scene, worlds, world, *end) for end in ends)
+                and self._is_open(world, row)
+            ):
+                return True
+        return False
 
     def _draw(self, row: Array, table: Array, places: Array, chance: np.random.Generator) -> None:
         if np.isnan(row[PLACE]).any():

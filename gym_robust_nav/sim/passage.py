@@ -33,6 +33,7 @@ from gym_robust_nav.sim.scene import HOME, Scene, Worlds, body_box, capsule_box,
 from gym_robust_nav.sim.simd import WIDTH, bits, lowest_bit, pick
 
 Point = tuple[float, float]
+_LINK_AGAIN = -1
 
 
 class Trip(NamedTuple):
@@ -40,7 +41,7 @@ class Trip(NamedTuple):
     target: Point
     wall_marks: Array  # int64 [wall capsule]: the mark of its first end
     parents: Array  # int64 [node]: the bodies, then the groups of linked walls
-    linked: Array  # bool [body]: whether it may be linked to anything in the original world
+    home_marks: Array  # int64 [body]: its parent while it is unmoved, or `_LINK_AGAIN`
     found: Array  # room for a list of neighbours
 
 
@@ -48,8 +49,8 @@ def plan_trip(scene: Scene, worlds: Worlds, start: Point, target: Point) -> Trip
     """Join the walls for `is_open`. None if they alone close the way."""
     bodies = len(scene.bodies)
     marks = 2 * np.arange(bodies + scene.walls)
-    linked = np.ones(bodies, bool)
-    trip = Trip(start, target, marks[bodies:].copy(), marks, linked, neighbour_list(scene))
+    home_marks = np.full(bodies, _LINK_AGAIN)
+    trip = Trip(start, target, marks[bodies:].copy(), marks, home_marks, neighbour_list(scene))
     if not _join_walls(scene, worlds, trip):
         return None
     roots, groups = np.unique(trip.wall_marks >> 1, return_inverse=True)
@@ -58,17 +59,36 @@ def plan_trip(scene: Scene, worlds: Worlds, start: Point, target: Point) -> Trip
 
 
 def note_links(scene: Scene, worlds: Worlds, trip: Trip) -> None:
-    """Once the original world is final and open, let `is_open` skip the bodies that stand apart."""
+    """Once the original world is final and open, spare `is_open` the bodies that stay put.
+
+    That holds for those that stand apart, or are linked to nothing but one group of walls.
+    """
+    bodies = len(scene.bodies)
+    among_bodies = _roots(scene._replace(cell_starts=0 * scene.cell_starts), worlds, trip) >> 1
+    marks = _roots(scene, worlds, trip)
+    roots, wall_roots = marks[:bodies] >> 1, marks[bodies:] >> 1
+    anchors = 2 * np.arange(len(marks))  # by root: its mark, as seen from its group of walls
+    anchors[wall_roots] = 2 * np.arange(bodies, len(marks)) + (marks[bodies:] & 1)
+    alone = np.bincount(among_bodies)[among_bodies[:bodies]] == 1
+    simple = alone & (np.bincount(wall_roots, minlength=len(marks))[roots] <= 1)
+    trip.home_marks[:] = np.where(simple, anchors[roots] ^ (marks[:bodies] & 1), _LINK_AGAIN)
+
+
+def _roots(scene: Scene, worlds: Worlds, trip: Trip) -> Array:
+    """The mark of each node's root, in the original world."""
     is_open(scene, worlds, HOME, trip)
-    children = np.flatnonzero(trip.parents >> 1 != np.arange(len(trip.parents)))
-    trip.linked[:] = np.isin(np.arange(len(trip.linked)), [children, trip.parents[children] >> 1])
+    marks = trip.parents.copy()
+    for _ in range(len(marks).bit_length()):
+        marks = marks[marks >> 1] ^ (marks & 1)
+    return marks
 
 
 @kernel
 def is_open(scene: Scene, worlds: Worlds, world: int, trip: Trip) -> bool:
     """Whether the robot can make the trip in this world. It must fit at both ends."""
     for node in range(len(trip.parents)):
-        trip.parents[node] = 2 * node
+        resting = node < len(scene.bodies) and not _is_awake(worlds, world, trip, node)
+        trip.parents[node] = trip.home_marks[node] if resting else 2 * node
     for body in range(len(scene.bodies)):
         if not _is_awake(worlds, world, trip, body):
             continue
@@ -95,10 +115,10 @@ def is_open(scene: Scene, worlds: Worlds, world: int, trip: Trip) -> bool:
 
 @inline
 def _is_awake(worlds: Worlds, world: int, trip: Trip, body: int) -> bool:
-    """A body that stands apart in the original world has links only if it, or another, moves."""
+    """Whether a body's links must be looked for. Others are found from the bodies that are."""
     offsets = worlds.offsets
     return bool(
-        trip.linked[body]
+        (trip.home_marks[body] == _LINK_AGAIN)
         | (offsets[world, body, 0] != offsets[HOME, body, 0])
         | (offsets[world, body, 1] != offsets[HOME, body, 1])
     )

@@ -46,3 +46,11 @@ def test_registry(task):
     assert env.max_cycles == (10_000 if task is robust_nav_v0 else 1_000)
     assert pettingzoo.make("aec", name, max_cycles=7).unwrapped.max_cycles == 7
     assert pettingzoo.make("parallel", name, max_cycles=-1).max_cycles is None
+
+
+def test_no_limit_on_cycles(task):
+    env = task.parallel_env(max_cycles=None)
+    env.reset(seed=0)
+    actions = {agent: 0 * env.action_space(agent).sample() for agent in env.agents}
+    assert env.max_cycles is None
+    assert not any(env.step(actions)[3].values())

@@ -6,6 +6,8 @@ import pytest
 
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav.maps import Disc, Map, Polygon
+from gym_robust_nav.sim.passage import is_open, plan_trip
+from gym_robust_nav.sim.scene import FIRST_LANE, HOME
 from tests.oracles import worlds
 from tests.oracles.geometry import Solids
 
@@ -96,3 +98,19 @@ def test_a_variant_that_closes_the_way_is_redrawn():
         assert Solids(env.unwrapped.world).joined((10, 15), (90, 15), 5) is not False
         heights.append(env.unwrapped.world.obstacle_positions[0, 1])
     assert min(heights) < 3 and 10 < max(heights) <= 11
+
+
+@pytest.mark.parametrize("layout", [1, 3, 4, 5])
+def test_skipping_unmoved_bodies_never_changes_the_answer(layout):
+    settings = {"size": (320, 90), "gap": 4, "coverage": 0.16, "layout": layout, "disturbance": 0}
+    stage = gym.make("RobustNav-v0", **settings).unwrapped.simulation.stage
+    scene, worlds, noted = stage.scene, stage.worlds, stage.course.trip
+    thorough = plan_trip(scene, worlds, noted.start, noted.target)
+    generator, answers = np.random.default_rng(layout), []
+    for _ in range(400):
+        moved = generator.random((len(scene.bodies), 1)) < 0.4
+        shifts = moved * generator.uniform(-5.5, 5.5, (len(scene.bodies), 2))
+        worlds.offsets[FIRST_LANE] = worlds.offsets[HOME] + shifts
+        answers.append(is_open(scene, worlds, FIRST_LANE, thorough))
+        assert is_open(scene, worlds, FIRST_LANE, noted) == answers[-1]
+    assert set(answers) == {True, False}
