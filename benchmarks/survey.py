@@ -35,7 +35,7 @@ def rows(repeats: int) -> Iterator[Row]:
     broken = functools.partial(BreakSensors, faults=stepping.TWO_FAULTS)
     yield for_both("steps, gym.make, BreakSensors", stepping.single, broken)
     for lanes in 1, 64, 1_024, 16_384:
-        yield for_both(f"steps, {lanes:,} lanes", stepping.vector, lanes)
+        yield for_both(f"steps, vector of {lanes:,}", stepping.vector, lanes)
     for what, settings in {
         "same-step autoreset": {"autoreset_mode": "SameStep"},
         "keeping trails to render": {"render_mode": "rgb_array"},
@@ -57,6 +57,8 @@ def rows(repeats: int) -> Iterator[Row]:
     yield for_both("resets, 1,024 lanes", _resets, 1_024)
     yield for_both("resets, a new layout each", _resets, None, map="field", layout=None)
     yield for_both("frames", _frames)
+    for name in "gp-robust", "gnp-robust":  # compiles
+        training.command(f"evaluate {name} --episodes 2 --out report")
     yield (
         "evaluate, default suite",
         *(

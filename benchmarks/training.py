@@ -23,6 +23,15 @@ env.reset(seed=0)
 env.step(env.action_space.sample())
 print(time.perf_counter() - began)
 """
+# A child's peak memory starts at its parent's, so the parent must be small.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+child = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+if child.returncode:
+    sys.exit(child.stderr)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Usage(NamedTuple):
@@ -31,21 +40,11 @@ class Usage(NamedTuple):
 
 
 def process(*arguments: str) -> Usage:
-    """Run Python in an empty folder. The figure for memory needs a Unix."""
-
-    def run() -> None:
-        command = [sys.executable, *arguments]
-        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = status
-        if status:
-            log.seek(0)
-            raise RuntimeError(f"{command} failed:\n{log.read()}")
-        peak.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-
-    peak: list[float] = []
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        return Usage(timed(run)[1], peak[0])
+    """Run Python in an empty folder. It needs a Unix."""
+    launch = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments]
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, peak = map(float, subprocess.check_output(launch, cwd=folder).split())
+    return Usage(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def command(line: str) -> Usage:

@@ -59,9 +59,13 @@ def list_bodies(
     index = index_of(worlds, world)
     for word in range((below + 63) >> 6):
         columns = rows = 0
-        for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
+        for slab in range(
+            slab_of(worlds, box.left, scene.width), slab_of(worlds, box.right, scene.width) + 1
+        ):
             columns |= worlds.slabs[index, 0, slab, FIRST_WORD + word]
-        for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
+        for slab in range(
+            slab_of(worlds, box.bottom, scene.height), slab_of(worlds, box.top, scene.height) + 1
+        ):
             rows |= worlds.slabs[index, 1, slab, FIRST_WORD + word]
         near = columns & rows
         while near:

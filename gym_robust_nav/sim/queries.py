@@ -126,7 +126,7 @@ def wall_run(scene: Scene, x: float, y: float) -> Run:
 def slabs_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> tuple[Array, Array]:
     """The bodies that may be within reach of a point are those in both these bit sets."""
     row = uint64(index_of(worlds, world))
-    column, line = uint64(slab_of(x, scene.width)), uint64(slab_of(y, scene.height))
+    column, line = uint64(slab_of(worlds, x, scene.width)), uint64(slab_of(worlds, y, scene.height))
     return worlds.slabs[row, 0, column], worlds.slabs[row, 1, line]
 
 

@@ -29,7 +29,7 @@ from gym_robust_nav.sim.capsules import (
 from gym_robust_nav.sim.simd import WIDTH, full, smallest
 
 BORDER = 4  # the first walls are the arena's sides
-SLABS = 32  # along each axis
+_OWN_SLABS, _SHARED_SLABS = 32, 128  # along each axis
 # A slab starts with how many of its words are used from the back and from the front, so that a
 # search among thousands of bodies skips the empty ends.
 FROM_BACK, FROM_FRONT, FIRST_WORD = range(3)
@@ -146,12 +146,10 @@ def build_worlds(scene: Scene, lanes: int) -> Worlds:
     """Rows for the original world and for each lane. Rows that stay unused cost no memory."""
     bodies = len(scene.bodies)
     lanes = lanes if bodies else 0
+    indexes, slabs = (0, _SHARED_SLABS) if scene.slack else (lanes, _OWN_SLABS)
     worlds = Worlds(
         np.zeros((FIRST_LANE + lanes, bodies, 2), np.float32),
-        np.zeros(
-            (FIRST_LANE + (0 if scene.slack else lanes), 2, SLABS, FIRST_WORD + -(-bodies // 64)),
-            np.int64,
-        ),
+        np.zeros((FIRST_LANE + indexes, 2, slabs, FIRST_WORD + -(-bodies // 64)), np.int64),
     )
     _index_home(scene, worlds)
     return worlds
@@ -201,9 +199,13 @@ def toggle_body(scene: Scene, worlds: Worlds, world: int, body: int) -> None:
     dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
     box = body_box(scene.bodies[body], dx, dy, scene.reach + scene.slack)
     word, slabs = FIRST_WORD + (body >> 6), worlds.slabs
-    for slab in range(slab_of(box.left, scene.width), slab_of(box.right, scene.width) + 1):
+    for slab in range(
+        slab_of(worlds, box.left, scene.width), slab_of(worlds, box.right, scene.width) + 1
+    ):
         slabs[world, 0, slab, word] ^= 1 << (body & 63)
-    for slab in range(slab_of(box.bottom, scene.height), slab_of(box.top, scene.height) + 1):
+    for slab in range(
+        slab_of(worlds, box.bottom, scene.height), slab_of(worlds, box.top, scene.height) + 1
+    ):
         row = slabs[world, 1, slab]
         row[word] ^= 1 << (body & 63)
         row[FROM_BACK] = max(row[FROM_BACK], len(row) - word)
@@ -237,8 +239,9 @@ def cell_of(scene: Scene, x: float, y: float) -> Any:
 
 
 @inline
-def slab_of(position: float, extent: float) -> int:
-    return _bin(position * (SLABS / extent), SLABS)
+def slab_of(worlds: Worlds, position: float, extent: float) -> int:
+    slabs = worlds.slabs.shape[2]
+    return _bin(position * (slabs / extent), slabs)
 
 
 @inline
