@@ -85,9 +85,12 @@ def _helper(function: Function, forceinline: bool) -> Function:
     or for each constant among the arguments, which doubles the wait for a first run."""
     dispatcher = _numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
     resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda kinds, named: resolve(
-        tuple(map(_numba.types.unliteral, kinds)), named
-    )
+
+    def resolve_plainly(kinds: Any, named: Any) -> Any:
+        with _configured(**({} if forceinline else {"OPT": 1})):  # off the hot path, compile fast
+            return resolve(tuple(map(_numba.types.unliteral, kinds)), named)
+
+    dispatcher.get_call_template = resolve_plainly
     vars(function).update(dispatcher=dispatcher, _numba_type_=_numba.typeof(dispatcher))
     return function
 
@@ -130,8 +133,17 @@ def _cache_in(dispatcher: Any, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         return  # a read-only home: compile in each process
-    users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
-    try:
+    with _configured(CACHE_DIR=str(folder)):
         dispatcher.enable_caching()
+
+
+@contextmanager
+def _configured(**values: Any) -> Iterator[None]:
+    """Change numba's settings for a moment, under its compiler's lock."""
+    settings = vars(_numba.config)
+    users = {name: settings[name] for name in values}
+    settings.update({name: type(users[name])(value) for name, value in values.items()})
+    try:
+        yield
     finally:
-        _numba.config.CACHE_DIR = users_folder
+        settings.update(users)

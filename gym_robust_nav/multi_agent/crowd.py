@@ -18,6 +18,7 @@ from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.crowd import empty_places
 from gym_robust_nav.sim.faults import NEVER
+from gym_robust_nav.sim.frozen import Frozen
 from gym_robust_nav.sim.resetting import start_crowd
 from gym_robust_nav.sim.state import Pose
 from gym_robust_nav.sim.stepping import step_crowd
@@ -57,6 +58,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self.state_space = gym.spaces.Box(-1, 1, self.state().shape, np.float32)
         self._places = empty_places(robots)
         self._results = self.simulation.new_results()
+        self._frozen: Frozen | None = None
         self._idle = dict.fromkeys(self._indices, np.zeros(self.simulation.action_shape[1:], int))
 
     def reset(
@@ -85,8 +87,10 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         simulation, results, agents = self.simulation, self._results, self.agents
-        arguments = simulation.state, self._places, self._checked(actions), results
-        simulation.bound(step_crowd, *arguments)(*arguments)
+        checked, frozen = self._checked(actions), self._frozen
+        if frozen is None or frozen.values[0] is not simulation.state:
+            frozen = self._frozen = Frozen((simulation.state, self._places, results))
+        simulation.bound(step_crowd, frozen, checked)(frozen, checked)
         rows, key, indices = results.observations.copy(), self.config.flag, self._indices
         earned, arrived = results.rewards.tolist(), results.terminated.tolist()
         late, flags = results.truncated.tolist(), results.flags.tolist()

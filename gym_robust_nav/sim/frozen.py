@@ -20,10 +20,14 @@ class Frozen:
     """Keeps a tuple alive, with its native form. The arrays' contents stay free to change."""
 
     def __init__(self, values: tuple[Any, ...]) -> None:
-        self._values, self._native = values, np.zeros(_ROOM, np.int64)
+        self.values, self._native = values, np.zeros(_ROOM, np.int64)
         self._numba_type_ = _FrozenType(numba.typeof(values))
         self.address = self._native.ctypes.data
         _freeze(values, self._native)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy must point into its own arrays."""
+        return Frozen, (self.values,)
 
 
 class _FrozenType(types.Type):

@@ -9,7 +9,7 @@ from gym_robust_nav.jit import Array, Record, inline, uint64
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd, cast_at_others
-from gym_robust_nav.sim.patches import look_nearby
+from gym_robust_nav.sim.patches import expect_look, look_nearby
 from gym_robust_nav.sim.queries import overlaps
 from gym_robust_nav.sim.scene import Scene
 from gym_robust_nav.sim.simd import WIDTH, either, full, load, maximum, minimum, pick
@@ -60,6 +60,8 @@ def face(rules: Rules, robot: Record, heading: float) -> None:
 
 def aim(rules: Rules, state: State, index: int, robot: Record, action: int) -> None:
     """Like `settle`, it has no branch on the action, which a processor could not foresee."""
+    if rules.rays:
+        expect_look(state, index)
     turn(robot, TURNS[uint64(action)])
     stride = either(action == MOVE, 1.0, 0.0)
     robot.aim_x, robot.aim_y = robot.x + stride * robot.cos, robot.y + stride * robot.sin

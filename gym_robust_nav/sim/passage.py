@@ -136,7 +136,7 @@ def _join_walls(scene: Scene, worlds: Worlds, trip: Trip) -> bool:
     return True
 
 
-@inline
+@routine
 def _link_body(scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, count: int) -> bool:
     shape = scene.bodies[body]
     dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]

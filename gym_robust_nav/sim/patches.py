@@ -25,11 +25,13 @@ from gym_robust_nav.sim.simd import (
     following,
     full,
     lowest_bit,
+    prefetch,
     store,
 )
 from gym_robust_nav.sim.state import State
 
-SKIN = 11.0  # how far the robot may stray; the scene's reach includes this, and one more move
+SKIN = 12.0  # how far the robot may stray; the scene's reach includes this, and one more move
+_CACHED_LANES = 2_048
 
 
 @inline
@@ -50,6 +52,13 @@ def look_nearby(
         return look(scene, state.worlds, robot.world, x, y, rays)
     run = uint64(0), uint64(robot.patch_blocks), UNMOVED, UNMOVED
     return look_at(scene, patch, run, x, y, rays, nothing_seen(scene))
+
+
+@inline
+def expect_look(state: State, index: int) -> None:
+    """With many lanes, a patch has left the cache since its last use."""
+    if len(state.patches) > _CACHED_LANES:
+        prefetch(state.patches[uint64(index)], 8)
 
 
 @inline

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel, uint64
+from gym_robust_nav.jit import Array, kernel, routine, uint64
 from gym_robust_nav.sim import rng, task
 from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
 from gym_robust_nav.sim.faults import begin_faults
@@ -93,7 +93,7 @@ def start_crowd(state: State, places: Array, starts: Array, observations: Array)
     return -1
 
 
-@inline
+@routine
 def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt: int) -> bool:
     """Reset `state.robots[index]`, which is robot number `rank` of its lane."""
     record, robot = state.lanes[lane], state.robots[index]

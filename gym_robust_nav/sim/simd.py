@@ -207,6 +207,20 @@ def following(context: Any, builder: Any, kinds: Any, counter: Any) -> Any:
     )
 
 
+@_instruction(types.none, spread=False)
+def prefetch(context: Any, builder: Any, kinds: Any, array: Any, lines: Any) -> Any:
+    """Start to load cache lines from the start of an array. It cannot fail."""
+    start = builder.bitcast(
+        context.make_array(kinds[0])(context, builder, array).data, cgutils.voidptr_t
+    )
+    kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    with cgutils.for_range(builder, lines) as loop:
+        line = builder.gep(start, [builder.mul(loop.index, loop.index.type(64))])
+        builder.call(function, [line, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, to keep, as data
+    return context.get_dummy_value()
+
+
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 

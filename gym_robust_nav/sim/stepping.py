@@ -98,8 +98,9 @@ def step_alone(frozen: Frozen) -> tuple[float, bool, bool]:
 
 
 @kernel
-def step_crowd(state: State, places: Array, actions: Array, results: Results) -> None:
+def step_crowd(frozen: Frozen, actions: Array) -> None:
     """Step the robots of a single shared lane."""
+    state, places, results = thaw(frozen)
     step_robots(state, actions, results, 0, len(state.robots), places)
 
 
