@@ -100,8 +100,8 @@ def _convert(field: dataclasses.Field[Any], given: Any, kind: Any) -> Any:
     for number in value if isinstance(value, tuple) else [value]:
         if not isinstance(number, int | float):
             continue
-        if isinstance(number, float) and not math.isfinite(number):
-            raise ValueError(f"{field.name} must be finite, not {given!r}")
         if (low is not None and not number >= low) or (high is not None and not number <= high):
             raise ValueError(f"{field.name} must be {describe_range(field)}, not {given!r}")
+        if isinstance(number, float) and not math.isfinite(number):
+            raise ValueError(f"{field.name} must be finite, not {given!r}")
     return value

@@ -199,7 +199,7 @@ def test_dataclasses_and_json_are_the_same_faults():
         ({"kind": "stuck", "sensor": 8}, "sensor must be from 0 to 7"),
         *(({"kind": "stuck", "sensor": s}, "sensor") for s in (-1, [], [1, 1], 1.5, True, "all")),
         ({"kind": "stuck", "sensor": 0, "value": 1023}, "value must be from 0 to 1"),
-        ({"kind": "stuck", "sensor": 0, "value": float("nan")}, "value must be finite"),
+        ({"kind": "stuck", "sensor": 0, "value": float("nan")}, "value must be from .*, not nan"),
         ({"kind": "frozen", "sensor": 0, "value": 1}, "unknown setting 'value'"),
         ({"kind": "noise", "sensor": 0, "value": -0.1}, "value"),
         ({"kind": "bias", "sensor": 0, "value": 50}, "value must be from -1 to 1"),

@@ -56,7 +56,7 @@ class Simulation:
         self.threads = min(
             whole_number("threads", threads, 1, MAX_THREADS), max(1, lanes // _LANES_A_THREAD)
         )
-        ends = np.linspace(_HEAD_START, lanes, self.threads + 1, dtype=int)[1:]
+        ends = np.linspace(min(_HEAD_START, lanes // 2), lanes, self.threads + 1, dtype=int)[1:]
         self._bounds = [0, *ends.tolist()]  # of each thread's lanes
         self.stage = Stage(config, lanes)
         self.size = lanes * robots  # how many robots there are in all

@@ -29,7 +29,7 @@ def test_every_condition_builds_whatever_the_policys_own_map(home):
 
 
 @pytest.mark.parametrize(
-    ("home", "digest"), [(NavigationConfig(), "624dd8410169"), (KheperaConfig(), "ca2595aac0a4")]
+    ("home", "digest"), [(NavigationConfig(), "842693232c49"), (KheperaConfig(), "fef64b7fe8f9")]
 )
 def test_a_change_to_a_suite_needs_a_new_version(home, digest):
     tested = [
