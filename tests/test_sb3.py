@@ -101,8 +101,9 @@ def test_ppo_logs_the_success_rate_through_sb3s_wrappers(make, tmp_path):
     model.learn(256)
     events = EventAccumulator(model.logger.dir).Reload()
     assert {"rollout/success_rate", "rollout/ep_rew_mean"} <= set(events.Tags()["tensors"])
+    model.predict = lambda seen, **_: (np.full(len(seen), 3), None)  # waits, so never arrives
     _, lengths = evaluate_policy(model, env, 8, return_episode_rewards=True)
-    assert len(lengths) == 8 and max(lengths) == 24
+    assert lengths == [24] * 8
 
 
 @pytest.mark.parametrize("make", [make_vec_env, make_shared_vec_env])

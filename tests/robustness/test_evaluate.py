@@ -70,7 +70,7 @@ def test_rows_do_not_depend_on_batch_size_or_threads(monkeypatch, policy, settin
         evaluate(policy(), None, condition, 9, batch_size=size, threads=threads).rows
         for size, threads in [(1, 1), (7, 2), (256, 3)]
     )
-    assert len({(row["return"], row["shortest_path"]) for row in first}) == 9
+    assert len({(row["return"], row.get("shortest_path")) for row in first}) == 9
     np.testing.assert_equal(others, [first, first])
 
 
