@@ -146,6 +146,11 @@ def read_map(config: WorldConfig) -> Map:
     return open_map(config.map, config.radius, config.scale)
 
 
+def can_move(config: WorldConfig) -> bool:
+    """Whether the world has obstacles for a disturbance to move."""
+    return bool(_coverage(config) or read_map(config).obstacles)
+
+
 def _with_places(config: WorldConfig, arena: Map) -> Map:
     """The map with the config's start and target, and with any that are still lacking chosen."""
     assert isinstance(config, NavigationConfig | KheperaConfig)

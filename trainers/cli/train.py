@@ -33,6 +33,8 @@ def main(arguments: Sequence[str]) -> None:
         raise ValueError(f"name the algorithm first: robust-nav train {'|'.join(TRAINERS)} ...")
     groups = vars(parse(_options(algorithm, rest), f"train {algorithm}", rest))
     options = {name: value for group in groups.values() for name, value in vars(group).items()}
+    if not any(argument.startswith("--disturbance") for argument in rest):
+        options.pop("disturbance", None)  # a preset's own gives way on a map where nothing moves
     with progress_bar("generation") as progress:
         run = train(algorithm, progress=progress, **options)
     print_result(run)

@@ -10,7 +10,7 @@ import gymnasium as gym
 import msgspec
 
 from gym_robust_nav.envs.config import CONFIGS, WorldConfig
-from gym_robust_nav.envs.stage import read_map
+from gym_robust_nav.envs.stage import can_move, read_map
 from gym_robust_nav.maps.arenas import ARENAS
 from gym_robust_nav.settings import plain, unknown_name
 from trainers.algorithms import trainer_named
@@ -42,7 +42,10 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not isinstance(env, str):
             return cls(algorithm, preset, checked, None, {}, own_env=True)
         if env in CONFIGS:
-            env_settings = portable(CONFIGS[env].from_dict(env_settings))
+            world = CONFIGS[env].from_dict(env_settings)
+            if world.disturbance and "disturbance" not in options and not can_move(world):
+                world = dataclasses.replace(world, disturbance=None)
+            env_settings = portable(world)
         try:
             json.dumps(env_settings := plain(env_settings))
         except TypeError as error:
