@@ -100,7 +100,7 @@ class RobotEnv(gym.Env[Array, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy binds again: these point into the original's memory."""
-        return {**self.__dict__, "_step": None, "_slot": None}
+        return {**self.__dict__, "_step": None, "_slot": None, "_frozen": None}
 
 
 class RobustNavEnv(RobotEnv):

@@ -1,6 +1,7 @@
 """Eight float32 values that kernels treat as one number, so that they share an instruction.
 
 The arithmetic and comparison operators work on a `Float8`, and spread a plain number across it.
+A comparison gives a mask of eight truth values, and `&` and `|` combine masks.
 LLVM maps the type to whatever vector registers the processor has, with the same results on all.
 """
 
@@ -19,7 +20,6 @@ types: Any = numba_types
 
 WIDTH = 8
 Float8: TypeAlias = Any
-Mask8: TypeAlias = Any  # eight truth values, from comparing `Float8`s; `&` and `|` combine them
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
