@@ -120,7 +120,7 @@ def _cache_folder(function: Callable[..., Any], signature: Any) -> Path:
 def _hash_sources(folder: Path) -> str:
     """A kernel may call those of its own folder and of `sim`, and no others."""
     here = Path(__file__)
-    files = sorted({here, *here.parent.glob("sim/*.py"), *folder.glob("*.py")})
+    files = sorted({here, *here.parent.glob("sim/**/*.py"), *folder.glob("*.py")})
     return _digest(b"".join(file.read_bytes() for file in files))
 
 

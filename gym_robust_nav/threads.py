@@ -34,27 +34,6 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
         other.result()
 
 
-def run_jobs(threads: int, jobs: int, work: Callable[[int, int], object]) -> None:
-    """Call `work(thread, job)` once for each job; a free thread takes the next one."""
-    waiting = list(reversed(range(jobs)))
-
-    def take_jobs(thread: int) -> None:
-        try:
-            while (job := _pop(waiting)) is not None:
-                work(thread, job)
-        finally:
-            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
-
-    run_threads(min(threads, jobs), take_jobs)
-
-
-def _pop(waiting: list[int]) -> int | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
-
-
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """A pool for each process: a forked child inherits the pool but not its threads."""

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from gym_robust_nav.threads import run_jobs, run_threads
+from gym_robust_nav.threads import run_threads
 
 CHILDREN = """
     import hashlib
@@ -102,13 +102,6 @@ def test_threads_run_at_once():
     barrier, done = threading.Barrier(3, timeout=60), []
     run_threads(3, lambda thread: done.append((thread, barrier.wait())))
     assert sorted(thread for thread, _ in done) == [0, 1, 2]
-
-
-@pytest.mark.parametrize(("threads", "jobs"), [(1, 5), (3, 200), (4, 2), (2, 0)])
-def test_each_job_runs_once(threads, jobs):
-    done = []
-    run_jobs(threads, jobs, lambda thread, job: done.append(job))
-    assert sorted(done) == list(range(jobs))
 
 
 def test_an_error_in_another_thread_reaches_the_caller():

@@ -82,7 +82,7 @@ def test_rays_are_as_long_as_the_robot_senses(env_id):
     hits = 0
     for _ in range(50):
         observation = env.step(env.action_space.sample())[0]
-        starts, ends, meets = sensor_rays(env.simulation.state, env.simulation.state.robots)
+        starts, ends, meets = sensor_rays(env.simulation.state, range(1))
         lengths, hits = np.linalg.norm(ends - starts, axis=2)[0], hits + meets.sum()
         if env_id == NAVIGATION:
             assert lengths / 32 == pytest.approx(observation[5:], abs=1e-3)

@@ -15,6 +15,7 @@ from gym_robust_nav.sim import khepera, navigation
 from gym_robust_nav.sim.patches import SKIN
 
 MAX_SIZE = 1_000_000
+_SPARE = 0.5  # more than float32 rounds off in the largest arena
 Place = tuple[float, ...]  # (x, y), or (x, y, heading)
 
 _MAP_HELP = "A built-in map's name, a path, a Map, or a Map's JSON data."
@@ -123,7 +124,8 @@ class NavigationConfig(WorldConfig):
 
     @property
     def reach(self) -> float:
-        return self.radius + (navigation.SIGHT if self.observation == "rays" else 0) + SKIN + 2
+        sight = navigation.SIGHT + 1 if self.observation == "rays" else 0  # from behind its aim
+        return self.radius + sight + SKIN + _SPARE
 
     @property
     def patch_blocks(self) -> int:

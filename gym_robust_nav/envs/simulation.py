@@ -17,12 +17,14 @@ from gym_robust_nav.jit import Array, bind
 from gym_robust_nav.maps import Map
 from gym_robust_nav.maps.map import read_pose
 from gym_robust_nav.settings import whole_number
-from gym_robust_nav.sim.capsules import empty_blocks
 from gym_robust_nav.sim.faults import NEVER
+from gym_robust_nav.sim.frozen import Frozen
+from gym_robust_nav.sim.patches import new_patches
 from gym_robust_nav.sim.resetting import VARIANTS_TRIED, draw_worlds, start_lanes
 from gym_robust_nav.sim.scene import DRAFT, HOME
-from gym_robust_nav.sim.state import LANE, ROBOT, TRAIL_POINTS, Pose, State
-from gym_robust_nav.sim.stepping import Results, first_invalid, step_lanes
+from gym_robust_nav.sim.simd.squads import Member, column
+from gym_robust_nav.sim.state import LANE, TRAIL_POINTS, Pose, State, new_robots
+from gym_robust_nav.sim.stepping import BATCH, Results, check_actions, step_lanes
 from gym_robust_nav.threads import MAX_THREADS, run_threads
 
 MAX_LANES = 1 << 20
@@ -56,31 +58,42 @@ class Simulation:
         self.threads = min(
             whole_number("threads", threads, 1, MAX_THREADS), max(1, lanes // _LANES_A_THREAD)
         )
-        ends = np.linspace(min(_HEAD_START, lanes // 2), lanes, self.threads + 1, dtype=int)[1:]
-        self._bounds = [0, *ends.tolist()]  # of each thread's lanes
+        ends = np.linspace(min(_HEAD_START, lanes // 2), lanes, self.threads + 1, dtype=int)[1:-1]
+        self._bounds = [0, *(ends // BATCH * BATCH).tolist(), lanes]  # of each thread's lanes
         self.stage = Stage(config, lanes)
         self.size = lanes * robots  # how many robots there are in all
         space = config.observation_space()
         self.observation_shape = (self.size, *space.shape)
         self.action_shape = (self.size, *(config.action_space().shape or ()))
-        self.state = State(
+        self._state = State(
             config.rules(self.stage.map.size),
             config.displacement,
             config.drift_every,
             limit,
+            robots,
             self.stage.scene,
             self.stage.worlds,
             np.zeros(lanes, LANE),
-            np.zeros(self.size, ROBOT),
-            empty_blocks(self.size, config.patch_blocks),
+            new_robots(self.size),
+            new_patches(self.size, config.patch_blocks) if config.patch_blocks else None,
             no_faults(self.size, space.low, space.high),
+            np.zeros((lanes, 2 * robots, 2)),
             np.zeros((self.size, TRAIL_POINTS if trails else 0, 2), np.float32),
         )
+        self.frozen = Frozen(self._state)
         self.state.lanes["episode"] = _NO_SEED
         self.state.lanes["moved"] = self.stage.moved_by(config.disturbance)
-        self.state.robots["resting"] = True
         self.set_faults(slice(None), config.faults)
         self._bound: dict[Any, Any] = {}
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    @state.setter
+    def state(self, state: State) -> None:
+        self._state = state
+        self.frozen.replace(state)
 
     def reset(
         self,
@@ -126,7 +139,7 @@ class Simulation:
         """
         actions = self.checked(actions)
         results = self.new_results()
-        state, threads, bounds = self.state, self.threads, self._bounds
+        state, threads, bounds = self.frozen, self.threads, self._bounds
         step = self.bound(step_lanes, state, actions, results, 0, 0)
         resting = [0] * threads
 
@@ -150,7 +163,7 @@ class Simulation:
             raise ValueError(
                 f"actions must have the shape {self.action_shape}, not {actions.shape}"
             )
-        bad = self.bound(first_invalid, self.state.rules, actions)(self.state.rules, actions)
+        bad = self.bound(check_actions, self.frozen, actions)(self.frozen, actions)
         if bad >= 0:
             name, action = names[bad] if names else f"lane {bad}", np.asarray(given)[bad].tolist()
             raise ValueError(f"the action of {name} must be {config.action_rule()}, not {action}")
@@ -175,8 +188,12 @@ class Simulation:
             self._bound[function] = bind(function, *arguments)
         return self._bound[function]
 
+    def each(self, field: str) -> Array:
+        """A copy of a field of `ROBOT`, with one entry a robot."""
+        return column(self.state.robots, field, self.size)
+
     def pose(self, index: int) -> Pose:
-        robot = self.state.robots[index]
+        robot = Member(self.state.robots, index)
         return float(robot["x"]), float(robot["y"]), math.atan2(robot["sin"], robot["cos"])
 
     def world(self, lane: int) -> Map:
@@ -211,7 +228,7 @@ class Simulation:
                 episode[lane] += 1
 
     def draw_worlds(self, lanes: Array, course: Course) -> None:
-        draw = self.bound(draw_worlds, self.state, lanes, HOME, course.spared, course.trip)
+        draw = self.bound(draw_worlds, self.frozen, lanes, HOME, course.spared, course.trip)
         if self.config.layout is not None:
             found = self._draw_in_threads(draw, lanes, course)
         else:
@@ -220,7 +237,7 @@ class Simulation:
                 record = self.state.lanes[lane[0]]
                 # Episodes count down from -1, so that no seed repeats a numbered layout.
                 self.stage.lay_out(course.spared, int(record["seed"]), -1 - int(record["episode"]))
-                found = found and draw(self.state, lane, DRAFT, course.spared, course.trip)
+                found = found and draw(self.frozen, lane, DRAFT, course.spared, course.trip)
         if not found:
             raise ValueError(
                 f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left "
@@ -246,26 +263,25 @@ class Simulation:
             self.state = state
             for (array, part), before in zip(parts, saved, strict=True):
                 array[part] = before
-            state.robots["patch_x"] = np.nan  # patches may be those of the failed episode
             raise
 
     def _draw_in_threads(self, draw: Any, lanes: Array, course: Course) -> bool:
         threads, trip = min(self.threads, len(lanes) // _WORLDS_A_THREAD), course.trip
         if threads < 2:
-            return bool(draw(self.state, lanes, HOME, course.spared, trip))
+            return bool(draw(self.frozen, lanes, HOME, course.spared, trip))
         found = []
 
         def draw_share(i: int) -> None:
             own = trip and trip._replace(
                 parents=np.empty_like(trip.parents), found=np.empty_like(trip.found)
             )
-            found.append(draw(self.state, lanes[i::threads].copy(), HOME, course.spared, own))
+            found.append(draw(self.frozen, lanes[i::threads].copy(), HOME, course.spared, own))
 
         run_threads(threads, draw_share)
         return all(found)
 
     def _start(self, lanes: Array, course: Course, observations: Array) -> None:
-        arguments = self.state, lanes, course.start, observations
+        arguments = self.frozen, lanes, course.start, observations
         if not self.bound(start_lanes, *arguments)(*arguments):
             raise ValueError(
                 'the map has no room for the robot to start: try start="anywhere" or a larger scale'

@@ -40,8 +40,6 @@ class RobotEnv(gym.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         seeds = [None if seed is None else seed_word(seed)]
         self.simulation.reset(self._results.observations, None, seeds, options)
-        if options:  # new faults come in new arrays
-            self._step = None
         super().reset(seed=None if seed is None else int(seed))
         if self.render_mode == "human":
             self.render()
@@ -53,7 +51,7 @@ class RobotEnv(gym.Env[Array, Any]):
             self._slot[self._where] = action  # a memoryview takes only its own type and shape
         except (TypeError, ValueError):
             self._convert(action)
-        reward, terminated, flag = step(self._frozen)
+        reward, terminated, flag = step(self._state, self._buffers)
         if isnan(reward):
             raise self._bad_action(action)
         if self.render_mode == "human":
@@ -94,13 +92,13 @@ class RobotEnv(gym.Env[Array, Any]):
             raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
         self._slot: Any = self._actions.reshape(-1).data
         self._observation = self._results.observations[0]
-        self._frozen = Frozen((self.simulation.state, self._actions, self._results))
-        self._step = self.simulation.bound(step_alone, self._frozen)
+        self._state, self._buffers = self.simulation.frozen, Frozen((self._actions, self._results))
+        self._step = self.simulation.bound(step_alone, self._state, self._buffers)
         return self._step
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy binds again: these point into the original's memory."""
-        return {**self.__dict__, "_step": None, "_slot": None, "_frozen": None}
+        return {**self.__dict__, "_step": None, "_slot": None, "_buffers": None}
 
 
 class RobustNavEnv(RobotEnv):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from gym_robust_nav.sim.passage import Trip, is_open, note_links, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
 from gym_robust_nav.sim.scene import DRAFT, HOME, Scene, Worlds, build_worlds
-from gym_robust_nav.sim.state import NOWHERE, ROBOT, Pose
+from gym_robust_nav.sim.state import NOWHERE, Pose
 
 _NO_TARGET = (math.nan, math.nan)
 
@@ -28,7 +29,7 @@ class Course:
     """Where an episode starts and ends, and what its world must leave free for that."""
 
     start: Start
-    spared: Array  # ROBOT: no obstacle moves onto these, or onto their targets
+    spared: Array  # float64 [point, xy]: no obstacle moves onto a robot at one of these
     trip: Trip | None
 
 
@@ -45,7 +46,7 @@ class Stage:
         self.scene = self.map.scene(config.radius, config.reach, _slack(config))
         self.worlds = build_worlds(self.scene, lanes)
         self.recipe = Recipe(len(bare.obstacles), _coverage(config), config.gap)
-        self._spared = _markers([self.map.start or NOWHERE], self.map.target)
+        self._spared = [(self.map.start or NOWHERE)[:2], self.map.target or _NO_TARGET]
         by_chance = isinstance(config, KheperaConfig) and config.start in ("wall", "anywhere")
         self.course = self.plan(NOWHERE if by_chance else self.map.start or NOWHERE)
         if pieces:
@@ -60,7 +61,7 @@ class Stage:
     def plan(self, pose: Pose) -> Course:
         """The course from a pose, which may be `NOWHERE`."""
         target = self.map.target if isinstance(self.config, NavigationConfig) else None
-        spared = np.concatenate([self._spared, _markers([pose], None)], dtype=ROBOT)
+        spared = known_points([*self._spared, pose[:2]])
         trip = None
         if target is not None:
             self.check_place("start", pose[:2], None)
@@ -91,10 +92,7 @@ class Stage:
 
     def lay_out(self, spared: Array, seed: int, episode: int) -> None:
         """Scatter the clutter anew, into the world `DRAFT`."""
-        kept = np.stack(
-            [[*spared["x"], *spared["target_x"]], [*spared["y"], *spared["target_y"]]], 1
-        )
-        lay_out(self.scene, self.worlds, self.recipe, kept, self.course.trip, seed, episode)
+        lay_out(self.scene, self.worlds, self.recipe, spared, self.course.trip, seed, episode)
 
     def moved_by(self, disturbance: float | None) -> int:
         """How many obstacles a disturbance moves."""
@@ -180,11 +178,9 @@ def _check_fit(
         )
 
 
-def _markers(poses: list[Pose], target: tuple[float, float] | None) -> Array:
-    markers = np.zeros(len(poses), ROBOT)
-    markers["x"], markers["y"], _ = np.transpose(poses)
-    markers["target_x"], markers["target_y"] = target or _NO_TARGET
-    return markers
+def known_points(points: Any) -> Array:
+    """[point, xy], without repeats and without those that are NaN."""
+    return np.array([*{(x, y) for x, y in points if not math.isnan(x)}], float).reshape(-1, 2)
 
 
 def _slack(config: WorldConfig) -> float:

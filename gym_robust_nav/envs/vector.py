@@ -67,7 +67,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         )
         if isinstance(seed, int):
             super().reset(seed=seed)
-        resting = np.flatnonzero(self.simulation.state.robots["resting"])
+        resting = np.flatnonzero(self.simulation.each("resting"))
         self._ended = resting if len(resting) else None
         self._latest = observations.copy()
         if self.render_mode == "human":

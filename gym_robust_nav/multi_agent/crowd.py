@@ -56,9 +56,8 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self.observation_spaces = {agent: config.observation_space() for agent in self._indices}
         self.action_spaces = {agent: config.action_space() for agent in self._indices}
         self.state_space = gym.spaces.Box(-1, 1, self.state().shape, np.float32)
-        self._places = empty_places(robots)
         self._results = self.simulation.new_results()
-        self._frozen: Frozen | None = None
+        self._buffers = Frozen((empty_places(robots), self._results))
         self._idle = dict.fromkeys(self._indices, np.zeros(self.simulation.action_shape[1:], int))
 
     def reset(
@@ -87,10 +86,8 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         simulation, results, agents = self.simulation, self._results, self.agents
-        checked, frozen = self._checked(actions), self._frozen
-        if frozen is None or frozen.values[0] is not simulation.state:
-            frozen = self._frozen = Frozen((simulation.state, self._places, results))
-        simulation.bound(step_crowd, frozen, checked)(frozen, checked)
+        arguments = simulation.frozen, self._buffers, self._checked(actions)
+        simulation.bound(step_crowd, *arguments)(*arguments)
         rows, key, indices = results.observations.copy(), self.config.flag, self._indices
         earned, arrived = results.rewards.tolist(), results.terminated.tolist()
         late, flags = results.truncated.tolist(), results.flags.tolist()
@@ -113,12 +110,11 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """Each robot, then each movable obstacle. Places are shares of the arena's size."""
-        state = self.simulation.state
-        robots, bodies, size = state.robots, state.scene.bodies, self.simulation.stage.map.size
-        columns = [robots["x"] / size[0], robots["y"] / size[1], robots["cos"], robots["sin"]]
+        state, each = self.simulation.state, self.simulation.each
+        bodies, size = state.scene.bodies, self.simulation.stage.map.size
+        columns = [each("x") / size[0], each("y") / size[1], each("cos"), each("sin")]
         if self._starts.navigating:
-            columns += [robots["target_x"] / size[0], robots["target_y"] / size[1]]
-            columns += [robots["arrived"]]
+            columns += [each("target_x") / size[0], each("target_y") / size[1], each("arrived")]
         centres = np.stack([bodies["x"], bodies["y"]], axis=1)
         centres = (centres + state.worlds.offsets[state.lanes["world"][0]]) / size
         values = np.concatenate([np.stack(columns, axis=1).ravel(), centres.ravel()])
@@ -149,7 +145,8 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     @property
     def targets(self) -> dict[str, tuple[float, float]]:
         """Each robot's target. Kheperas have none."""
-        places = self.simulation.state.robots[["target_x", "target_y"]].tolist()
+        xs, ys = (self.simulation.each(field).tolist() for field in ("target_x", "target_y"))
+        places = zip(xs, ys, strict=True)
         return dict(zip(self._indices, places, strict=True)) if self._starts.navigating else {}
 
     @property
@@ -184,7 +181,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
 
     def _start(self, table: Array, observations: Array) -> None:
         simulation = self.simulation
-        arguments = simulation.state, empty_places(len(table)), table, observations
+        arguments = simulation.frozen, empty_places(len(table)), table, observations
         failed = simulation.bound(start_crowd, *arguments)(*arguments)
         if failed < 0:
             return

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav.envs.config import NavigationConfig
-from gym_robust_nav.envs.stage import Course, Stage
+from gym_robust_nav.envs.stage import Course, Stage, known_points
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.map import read_pose
 from gym_robust_nav.maps.places import open_places
@@ -21,7 +21,6 @@ from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
 from gym_robust_nav.sim.scene import HOME
-from gym_robust_nav.sim.state import ROBOT
 
 POSE, PLACE, HEADING, TARGET = slice(0, 3), slice(0, 2), 2, slice(3, 5)
 _CANDIDATES = 64  # places looked at in one go
@@ -66,9 +65,7 @@ class Starts:
     def course(self, table: Array) -> Course:
         """What the episode's variant must leave free."""
         usual = self.stage.course
-        markers = np.zeros(len(table), ROBOT)
-        markers["x"], markers["y"], _, markers["target_x"], markers["target_y"] = table.T
-        spared = np.concatenate([usual.spared, markers[~np.isnan(table).all(axis=1)]], dtype=ROBOT)
+        spared = known_points([*usual.spared, *table[:, PLACE], *table[:, TARGET]])
         trip = usual.trip
         if self.navigating and len(table) == 1 and (table != self._usual).any():
             trip = self._trip(table[0])

@@ -8,6 +8,7 @@ from gym_robust_nav.maps import Map, picture
 from gym_robust_nav.maps.canvas import Canvas, View
 from gym_robust_nav.rendering.rays import sensor_rays
 from gym_robust_nav.rendering.robots import COLOURS, draw_robot, trail
+from gym_robust_nav.sim.simd.squads import Member
 from gym_robust_nav.sim.state import State
 
 _WORLDS_KEPT = 4  # each takes up to 19 MB
@@ -22,10 +23,10 @@ class Camera:
 
     def shoot(self, state: State, indices: range, offsets: Array, original: Array) -> Image.Image:
         """The robots of one lane, among obstacles at these offsets."""
-        robots, alone = state.robots[indices.start : indices.stop], len(indices) == 1
+        robots, alone = [Member(state.robots, index) for index in indices], len(indices) == 1
         world, backdrop = self._world(offsets, original)
         trails = [trail(state, index) for index in indices]
-        targets = np.stack([robots["target_x"], robots["target_y"]], axis=1)
+        targets = np.array([(robot["target_x"], robot["target_y"]) for robot in robots])
         aimed = np.flatnonzero(~np.isnan(targets[:, 0])).tolist()
         margin = state.scene.reach / self.view.pixel + _MARKS
         canvas, corner = world.around(np.concatenate([*trails, targets[aimed]]), margin)
@@ -35,9 +36,9 @@ class Camera:
             canvas.line(points, tuple((part + 255) // 2 for part in colour), 2)
         for i in aimed:
             picture.draw_target(canvas, targets[i], picture.TARGET if alone else colours[i])
-        rays = sensor_rays(state, robots)
+        rays = sensor_rays(state, indices)
         for i, index in enumerate(indices):
-            if alone or not robots["arrived"][i]:  # in a crowd, it has left
+            if alone or not robots[i]["arrived"]:  # in a crowd, it has left
                 draw_robot(canvas, state, index, [part[i] for part in rays], colours[i])
         image = backdrop.copy()
         image.paste(canvas.image(), corner)

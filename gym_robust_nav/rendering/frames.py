@@ -8,6 +8,7 @@ from gym_robust_nav.maps import Map, picture
 from gym_robust_nav.maps.canvas import Colour, View
 from gym_robust_nav.rendering.camera import Camera
 from gym_robust_nav.rendering.robots import active_faults, describe_fault
+from gym_robust_nav.sim.simd.squads import Member
 from gym_robust_nav.sim.state import State
 
 _ALARM = (255, 138, 128)
@@ -26,13 +27,13 @@ class Painter:
 
     def frame(self, state: State, lane: int, original: Array) -> Array:
         """RGB pixels [y, x, 3]. `original` has the obstacles' offsets before any was disturbed."""
-        count = len(state.robots) // len(state.lanes)
+        count = state.robots_a_lane
         indices = range(lane * count, (lane + 1) * count)
         offsets = state.worlds.offsets[state.lanes["world"][lane]]
         view = self._overview.view
         image = self._overview.shoot(state, indices, offsets, original)
         if state.scene.radius < picture.TINY * view.pixel and view.height > _CLOSE_UP + 16:
-            place = np.array([state.robots[axis][indices.start] for axis in "xy"])
+            place = np.array([Member(state.robots, indices.start)[axis] for axis in "xy"])
             inset = self._close_up(state, indices, offsets, original, place)
             in_the_way = (view.to_pixels(place) < _CLOSE_UP + 32).all()
             image.paste(inset, (view.width - inset.width - 8 if in_the_way else 8, 8))
@@ -55,9 +56,10 @@ class Painter:
 
 
 def _caption(state: State, indices: range) -> list[tuple[str, Colour]]:
-    robots = state.robots[indices.start : indices.stop]
-    phrases: list[tuple[str, Colour]] = [(f"step {robots['steps'].max():,}", picture.TEXT)]
-    if arrived := robots["arrived"].sum():
+    robots = [Member(state.robots, index) for index in indices]
+    steps = max(robot["steps"] for robot in robots)
+    phrases: list[tuple[str, Colour]] = [(f"step {steps:,}", picture.TEXT)]
+    if arrived := sum(robot["arrived"] for robot in robots):
         text = "arrived" if len(robots) == 1 else f"{arrived} of {len(robots)} arrived"
         phrases.append((text, picture.TEXT))
     broken = [

@@ -1,19 +1,18 @@
 """Where the sensors' rays end, by the kernels that the sensors use."""
 
-from typing import Any
-
 import numpy as np
 
 from gym_robust_nav.jit import Array, kernel
 from gym_robust_nav.sim import khepera, navigation, task
-from gym_robust_nav.sim.crowd import Crowd, announce_all, cast_at_others, empty_places
+from gym_robust_nav.sim.crowd import Crowd, announce, cast_at_others, empty_places
 from gym_robust_nav.sim.queries import look
-from gym_robust_nav.sim.scene import Scene, Worlds
-from gym_robust_nav.sim.simd import WIDTH, minimum, store
+from gym_robust_nav.sim.simd.arrays import store
+from gym_robust_nav.sim.simd.squads import member_at
+from gym_robust_nav.sim.simd.vectors import WIDTH, minimum
 from gym_robust_nav.sim.state import State
 
 
-def sensor_rays(state: State, robots: Array) -> tuple[Array, Array, Array]:
+def sensor_rays(state: State, indices: range) -> tuple[Array, Array, Array]:
     """For the robots of one lane: each ray's ends [robot, ray, xy], and whether it meets a solid.
 
     A navigation ray runs from the robot's rim, for as far as the robot could move that way.
@@ -23,23 +22,24 @@ def sensor_rays(state: State, robots: Array) -> tuple[Array, Array, Array]:
     else:
         count = len(navigation.RAY_TURNS) if state.rules.rays else 0
         girth, longest = navigation.RADIUS, navigation.SIGHT
-    table = np.empty((len(robots), 5, WIDTH), np.float32)
-    _measure(state.rules, state.scene, state.worlds, robots, empty_places(len(robots)), table)
+    table = np.empty((len(indices), 5, WIDTH), np.float32)
+    _measure(state, indices.start, empty_places(len(indices)), table)
     origins, directions, lengths = np.split(table[:, :, :count].swapaxes(1, 2), [2, 4], axis=2)
-    starts = np.stack([robots["x"], robots["y"]], axis=1)[:, None] + origins + girth * directions
+    starts = origins + girth * directions
     return starts, starts + lengths.clip(0, longest) * directions, lengths[..., 0] < longest
 
 
 @kernel
-def _measure(
-    rules: Any, scene: Scene, worlds: Worlds, robots: Array, places: Array, table: Array
-) -> None:
+def _measure(state: State, first: int, places: Array, table: Array) -> None:
     """Write each robot's rays as (x, y, dx, dy, length)."""
-    announce_all(places, robots, False)
-    for i in range(len(robots)):
-        robot = robots[i]
+    rules, scene, worlds = state.rules, state.scene, state.worlds
+    for i in range(len(table)):
+        announce(Crowd(places, i), member_at(state.robots, first + i), False)
+    for i in range(len(table)):
+        robot = member_at(state.robots, first + i)
         rays = task.rays_of(rules, scene, robot)
         _, to_walls = look(scene, worlds, robot.world, robot.x, robot.y, rays)
         lengths = minimum(to_walls, cast_at_others(scene, Crowd(places, i), robot, rays))
-        for field, values in enumerate((rays.x, rays.y, rays.dx, rays.dy, lengths)):
+        x, y = rays.x + robot.x, rays.y + robot.y
+        for field, values in enumerate((x, y, rays.dx, rays.dy, lengths)):
             store(values, table, i, field)

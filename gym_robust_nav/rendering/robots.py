@@ -9,6 +9,7 @@ from gym_robust_nav.jit import Array, Record
 from gym_robust_nav.maps.canvas import Canvas, Colour
 from gym_robust_nav.maps.picture import ROBOT, WALL, WHITE, draw_body
 from gym_robust_nav.sim import faults, khepera, navigation
+from gym_robust_nav.sim.simd.squads import Member
 from gym_robust_nav.sim.state import TRAIL_EVERY, State
 
 # No red or orange, which mean "broken" and "moved".
@@ -21,14 +22,14 @@ _SENSES = ("bumped", "nearer", "distance", "bearing cos", "bearing sin")
 
 def trail(state: State, index: int) -> Array:
     """The points [n, xy] that a robot has passed, oldest first, and where it is now."""
-    robot, ring = state.robots[index], state.trails[index]
+    robot, ring = Member(state.robots, index), state.trails[index]
     recorded = robot["steps"] // TRAIL_EVERY + 1
     order = np.arange(max(recorded - len(ring), 0), recorded) % max(len(ring), 1)
     return np.concatenate([ring[order], [(robot["x"], robot["y"])]])
 
 
 def active_faults(state: State, index: int) -> Array:
-    rows, steps = state.faults.rows[index], state.robots[index]["steps"]
+    rows, steps = state.faults.rows[index], Member(state.robots, index)["steps"]
     active = (rows["kind"] != faults.NONE) & (rows["start"] <= steps) & (steps < rows["stop"])
     return np.asarray(rows[active])
 
@@ -43,7 +44,7 @@ def describe_fault(state: State, row: Record) -> str:
 
 def draw_robot(canvas: Canvas, state: State, index: int, rays: list[Array], colour: Colour) -> None:
     """`rays` is the robot's part of what `sensor_rays` returns."""
-    robot, radius, pixel = state.robots[index], state.scene.radius, canvas.view.pixel
+    robot, radius, pixel = Member(state.robots, index), state.scene.radius, canvas.view.pixel
     place, forward = np.array([robot["x"], robot["y"]]), np.array([robot["cos"], robot["sin"]])
     rows = active_faults(state, index)
     on_wheel = rows["kind"] == faults.WEAK_WHEEL

@@ -8,6 +8,7 @@ from gym_robust_nav.robustness.outlines import outlines
 from gym_robust_nav.sim.neighbours import WALL
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav.sim.simd.squads import member_at
 
 _POSTS = 512  # spaced evenly along all the outlines, so the cost does not grow with the map
 _EVERY = 5  # steps between looks
@@ -68,8 +69,8 @@ def _find_exposed(scene: Scene, worlds: Worlds, rows: Array, posts: Array, expos
 
 @kernel
 def _pass_by(worlds: Worlds, robots: Array, posts: Array, radius: float, unseen: Array) -> None:
-    for lane in range(len(robots)):
-        robot = robots[lane]
+    for lane in range(len(unseen)):
+        robot = member_at(robots, lane)
         for j in range(len(posts)):
             post = posts[j]
             x, y = _position(worlds, robot.world, post)

@@ -100,30 +100,30 @@ class _Runner:
             walls = WallCoverage(self.simulation)
             self._play(observations, ledger, walls)
             outcomes = {"wall_covered": walls.shares(), **ledger.recovery()}
-        robots = self.simulation.state.robots.copy()
+        each = self.simulation.each
         return {
-            "steps": robots["steps"],
+            "steps": each("steps"),
             "return": ledger.returns,
-            "score": ledger.scores(robots["steps"]),
-            "bumps": robots["bumps"],
-            "path_length": robots["travelled"],
+            "score": ledger.scores(each("steps")),
+            "bumps": each("bumps"),
+            "path_length": each("travelled"),
             **outcomes,
         }
 
     def _navigate(self, observations: Array, ledger: Ledger) -> dict[str, Array]:
-        robots = self.simulation.state.robots
+        each = self.simulation.each
 
         def run() -> Array:
             self._play(observations, ledger, None)
-            return np.asarray(robots["arrived"])
+            return each("arrived")
 
         if self.paths is None:
-            return {"success": run().astype(int), "path_ratio": np.full(len(robots), np.nan)}
+            return {"success": run().astype(int), "path_ratio": np.full(len(observations), np.nan)}
         shortest = self.paths.measure(run)
         return {
-            "success": robots["arrived"].astype(int),
+            "success": each("arrived").astype(int),
             "shortest_path": shortest,
-            "path_ratio": robots["travelled"] / shortest,
+            "path_ratio": each("travelled") / shortest,
         }
 
     def _play(self, observations: Array, ledger: Ledger, walls: WallCoverage | None) -> None:
@@ -148,7 +148,7 @@ class _Runner:
                 # What a policy makes of an episode that is over must not spoil the others.
                 actions = np.array(actions)
                 if actions.shape == simulation.action_shape and actions.dtype.kind in "fiu":
-                    actions[simulation.state.robots["resting"]] = 0
+                    actions[simulation.each("resting")] = 0
                 return simulation.step(actions)
         except ValueError as error:
             raise ValueError(f"{self.case} gave bad actions at step {step + 1}: {error}") from None

@@ -6,7 +6,7 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.capsules import LENGTH, RADIUS, UX, UY, X, Y
 from gym_robust_nav.sim.neighbours import WALL
 from gym_robust_nav.sim.scene import Scene
-from gym_robust_nav.sim.simd import WIDTH
+from gym_robust_nav.sim.simd.vectors import WIDTH
 
 _FIELDS = {"x": X, "y": Y, "ux": UX, "uy": UY, "length": LENGTH, "radius": RADIUS}
 _EDGE = np.dtype([*((name, "f8") for name in _FIELDS), ("body", "i8")])

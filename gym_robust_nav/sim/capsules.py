@@ -4,32 +4,21 @@ A polygon is a ring of capsules of radius 0, with the solid on their left. A dis
 of length 0. Capsules are stored eight to a block, field by field, and tested a block at a time.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, uint64
-from gym_robust_nav.sim.simd import (
-    WIDTH,
-    Float8,
-    bits,
-    count_bits,
-    full,
-    load,
-    maximum,
-    minimum,
-    sqrt,
-    where,
-)
+from gym_robust_nav.jit import Array, inline, int64, uint64
+from gym_robust_nav.sim.simd.arrays import aligned_zeros, load
+from gym_robust_nav.sim.simd.instructions import count_bits
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, maximum, minimum, sqrt, where
 
 # Fields: the first end, the unit vector to the other end, the length and radius, the other end's
 # y exactly as the next capsule has it, and a wall's number.
 X, Y, UX, UY, LENGTH, RADIUS, END_Y, ID = range(8)
 FIELDS = 8
 FAR = 1e15  # its square still fits a float32
-EMPTY = (FAR, FAR, 1, 0, 0, 0, FAR, 0)  # fills the spare slots of a block
-_CACHE_LINE = 64
+EMPTY = (FAR, FAR, 1.0, 0.0, 0.0, 0.0, FAR, 0.0)  # fills the spare slots of a block
 
 
 class Capsule(NamedTuple):
@@ -76,10 +65,7 @@ def disc_capsule(x: float, y: float, radius: float) -> Array:
 
 def empty_blocks(*shape: int) -> Array:
     """Blocks [*shape, field, slot] that hold nothing."""
-    size = math.prod(shape) * FIELDS * WIDTH
-    room = np.empty(size + _CACHE_LINE, np.float32)
-    aligned = -room.ctypes.data % _CACHE_LINE // room.itemsize  # no load straddles two lines
-    blocks = room[aligned : aligned + size].reshape(*shape, FIELDS, WIDTH)
+    blocks = aligned_zeros((*shape, FIELDS, WIDTH), np.float32)
     blocks[:] = np.array(EMPTY, np.float32)[:, None]
     return blocks
 
@@ -87,13 +73,14 @@ def empty_blocks(*shape: int) -> Array:
 @inline
 def block_at(blocks: Array, block: int, dx: np.float32, dy: np.float32) -> Capsule:
     """A block, shifted by (dx, dy)."""
+    row = int64(block) * FIELDS
     return Capsule(
-        load(blocks, block, X) + dx,
-        load(blocks, block, Y) + dy,
-        load(blocks, block, UX),
-        load(blocks, block, UY),
-        load(blocks, block, LENGTH),
-        load(blocks, block, RADIUS),
+        load(blocks, row + X) + dx,
+        load(blocks, row + Y) + dy,
+        load(blocks, row + UX),
+        load(blocks, row + UY),
+        load(blocks, row + LENGTH),
+        load(blocks, row + RADIUS),
     )
 
 

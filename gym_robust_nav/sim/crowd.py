@@ -11,7 +11,11 @@ import numpy as np
 from gym_robust_nav.jit import Array, Record, inline, int64
 from gym_robust_nav.sim.capsules import FAR, Capsule, Rays, cast
 from gym_robust_nav.sim.scene import Scene
-from gym_robust_nav.sim.simd import WIDTH, Float8, bits, full, load, lowest_bit, minimum
+from gym_robust_nav.sim.simd.arrays import load
+from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.squads import member_at
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum
+from gym_robust_nav.sim.state import State
 
 X, Y, NEXT_X, NEXT_Y = range(4)
 
@@ -44,10 +48,21 @@ def announce(crowd: Crowd, robot: Record, moving: bool) -> None:
 
 
 @inline
-def announce_all(places: Array | None, robots: Array, moving: bool) -> None:
+def announce_all(state: State, places: Array | None, moving: bool) -> None:
     if places is not None:
-        for i in range(len(robots)):
-            announce(Crowd(places, i), robots[i], moving and not robots[i].resting)
+        for i in range(state.robots_a_lane):
+            announce(Crowd(places, i), member_at(state.robots, i), moving)
+
+
+@inline
+def block_each_other(state: State, places: Array | None) -> None:
+    """Close the gap of each robot whose aim meets another."""
+    if places is not None:
+        announce_all(state, places, True)
+        for i in range(state.robots_a_lane):
+            robot = member_at(state.robots, i)
+            if meets_others(state.scene, Crowd(places, i), robot.aim_x, robot.aim_y):
+                robot.gap = -1.0
 
 
 @inline
@@ -69,9 +84,7 @@ def cast_at_others(scene: Scene, crowd: Crowd | None, robot: Record, rays: Rays)
         zero, one, radius = np.float32(0), np.float32(1), np.float32(scene.radius)
         for group in range(len(crowd.places)):
             near = _within(crowd, group, X, robot.x, robot.y, rays.reach + scene.radius)
-            while near:
-                slot = lowest_bit(near)
-                near &= near - 1
+            for slot in set_bits(near):
                 other_x, other_y = crowd.places[group, X, slot], crowd.places[group, Y, slot]
                 other = Capsule(other_x, other_y, one, zero, zero, radius)
                 lengths = minimum(lengths, cast(other, x, y, rays))

@@ -6,6 +6,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, Record, inline, routine, uint64
 from gym_robust_nav.sim import rng
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, Int8, convert, full, pick, slots, where
 
 NONE, STUCK, FROZEN, NOISE, BIAS, GAIN, DRIFT, DROPOUT, DELAY, WEAK_WHEEL = range(10)
 NEVER = 2**62
@@ -76,14 +77,16 @@ def apply_faults(faults: FaultState, robot: int, step: int, observations: Array,
 
 
 @inline
-def wheel_strengths(faults: FaultState, robot: int, step: int) -> tuple[float, float]:
-    """The share of its speed that each wheel gives during step number `step`."""
-    left = right = 1.0
+def wheel_strengths(faults: FaultState, first: int, steps: Int8) -> tuple[Float8, Float8]:
+    """The share of its speed that each wheel of a squad gives during these steps."""
+    left = right = convert(full(1), np.float64)
     for i in range(faults.rows.shape[1]):
-        row = faults.rows[uint64(robot), i]
-        if row.kind == WEAK_WHEEL and row.start <= step < row.stop:
-            left *= row.value if row.sensor == LEFT else 1.0
-            right *= row.value if row.sensor == RIGHT else 1.0
+        for slot in range(min(WIDTH, len(faults.rows) - first)):
+            row = faults.rows[uint64(first + slot), i]
+            if row.kind == WEAK_WHEEL and row.start <= pick(steps, slot) < row.stop:
+                strength = where(slots() == slot, row.value, np.float32(1))
+                left = left * strength if row.sensor == LEFT else left
+                right = right * strength if row.sensor == RIGHT else right
     return left, right
 
 

@@ -1,71 +1,70 @@
 """Arguments that are converted for a kernel once, and not at every call.
 
-Converting a simulation's twenty arrays takes longer than stepping one robot.
+Converting a simulation's twenty arrays takes longer than stepping a hundred robots.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import types
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.core import types as numba_types
+from numba.extending import NativeValue, models, register_model, typeof_impl, unbox
 
 from gym_robust_nav.jit import Array, kernel
+from gym_robust_nav.sim.simd.instructions import Call, instruction, types
 
 _ROOM = 1_024  # 8-byte words: several times what a simulation needs
 
 
-class Frozen:
-    """Keeps a tuple alive, with its native form. The arrays' contents stay free to change."""
+class Frozen(int):
+    """The address of a tuple's native form. It keeps the arrays alive, and free to change.
 
-    def __init__(self, values: tuple[Any, ...]) -> None:
-        self.values, self._native = values, np.zeros(_ROOM, np.int64)
-        self._numba_type_ = _FrozenType(numba.typeof(values))
-        self.address = self._native.ctypes.data
+    Only a kernel from `jit.bind` takes one.
+    """
+
+    values: Any
+    _native: Array
+
+    def __new__(cls, values: tuple[Any, ...]) -> "Frozen":
+        native = np.zeros(_ROOM, np.int64)
+        frozen = super().__new__(cls, native.ctypes.data)
+        frozen._native = native
+        frozen.replace(values)
+        return frozen
+
+    def replace(self, values: tuple[Any, ...]) -> None:
+        """With a tuple of the same types."""
         _freeze(values, self._native)
+        self.values = values
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy must point into its own arrays."""
         return Frozen, (self.values,)
 
 
-class _FrozenType(types.Type):
+class _FrozenType(numba_types.Type):
     def __init__(self, content: Any) -> None:
         super().__init__(f"frozen({content})")
         self.content = content
 
 
 register_model(_FrozenType)(models.OpaqueModel)
+typeof_impl.register(Frozen)(lambda frozen, _: _FrozenType(numba.typeof(frozen.values)))
+unbox(_FrozenType)(lambda _, frozen, unboxer: NativeValue(unboxer.pyapi.long_as_voidptr(frozen)))
 
 
-def _unbox(kind: Any, frozen: Any, unboxer: Any) -> Any:
-    number = unboxer.pyapi.object_getattr_string(frozen, "address")
-    address = unboxer.pyapi.long_as_voidptr(number)
-    unboxer.pyapi.decref(number)
-    return NativeValue(address)
+@instruction(lambda frozen: frozen.content)
+def thaw(call: Call, address: Any) -> Any:
+    """In a kernel, the tuple again."""
+    pointer = call.context.get_value_type(call.result).as_pointer()
+    return call.builder.load(call.builder.bitcast(address, pointer))
 
 
-def _thaw(_: Any, frozen: Any) -> Any:
-    def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = context.get_value_type(frozen.content).as_pointer()
-        return builder.load(builder.bitcast(values[0], pointer))
-
-    return frozen.content(frozen), load
-
-
-def _store(_: Any, content: Any, room: Any) -> Any:
-    def store(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        assert context.get_abi_sizeof(values[0].type) <= 8 * _ROOM
-        data = context.make_array(room)(context, builder, values[1]).data
-        builder.store(values[0], builder.bitcast(data, values[0].type.as_pointer()))
-
-    return types.void(content, room), store
-
-
-unbox(_FrozenType)(_unbox)
-thaw: Callable[[Frozen], Any] = intrinsic(_thaw)  # in a kernel, the tuple again
-_write: Callable[[Any, Array], None] = intrinsic(_store)
+@instruction(types.none)
+def _write(call: Call, values: Any, room: Any) -> None:
+    assert call.context.get_abi_sizeof(values.type) <= 8 * _ROOM
+    data = call.context.make_array(call.kinds[1])(call.context, call.builder, room).data
+    call.builder.store(values, call.builder.bitcast(data, values.type.as_pointer()))
 
 
 @kernel

@@ -10,17 +10,20 @@ from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd, cast_at_others
 from gym_robust_nav.sim.faults import wheel_strengths
-from gym_robust_nav.sim.queries import gap_at, gap_of, is_buried, look, overlaps
+from gym_robust_nav.sim.queries import gap_at, gap_of, is_buried, look
 from gym_robust_nav.sim.scene import Scene, Worlds
-from gym_robust_nav.sim.simd import (
+from gym_robust_nav.sim.simd.arrays import load, store, take_pairs
+from gym_robust_nav.sim.simd.instructions import either, set_bits
+from gym_robust_nav.sim.simd.squads import Squad, member_at
+from gym_robust_nav.sim.simd.vectors import (
     Float8,
+    Mask,
+    absolute,
     bits,
-    either,
     from_bytes,
-    load,
     maximum,
     minimum,
-    store,
+    sqrt,
     where,
 )
 from gym_robust_nav.sim.state import NOWHERE, Pose, State
@@ -48,8 +51,6 @@ WALL_GAPS = (23.0, 37.0)  # of a start by a wall
 WALL_ANGLE = 0.4
 _STARTS_TRIED = 200_000
 
-Action = tuple[np.float32, np.float32]
-
 
 class Rules(NamedTuple):
     near: float  # a sensor saturates within this distance
@@ -58,12 +59,9 @@ class Rules(NamedTuple):
     start_by_wall: bool
 
 
-def is_valid(rules: Rules, action: Action) -> bool:
-    return math.isfinite(action[0]) & math.isfinite(action[1])
-
-
-def action_at(rules: Rules, actions: Array, robot: int) -> Action:
-    return actions[robot, 0], actions[robot, 1]
+def are_valid(rules: Rules, actions: Array, first: int) -> Mask:
+    left, right = take_pairs(actions, first)
+    return (absolute(left) < math.inf) & (absolute(right) < math.inf)
 
 
 def draw_start(rules: Rules, state: State, world: int, key: rng.Key) -> Pose:
@@ -74,55 +72,46 @@ def face(rules: Rules, robot: Record, heading: float) -> None:
     robot.cos, robot.sin = math.cos(heading), math.sin(heading)
 
 
-def aim(rules: Rules, state: State, index: int, robot: Record, action: Action) -> None:
-    left_strength, right_strength = wheel_strengths(state.faults, index, robot.steps + 1)
-    left, right = _speed(action[0]) * left_strength, _speed(action[1]) * right_strength
-    chance = rng.draw(robot.noise_key, 2 * robot.steps + 1)
+def aim(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
+    left, right = take_pairs(actions, first)
+    left_strength, right_strength = wheel_strengths(state.faults, first, robots.steps + 1)
+    left, right = _speed(robots, left) * left_strength, _speed(robots, right) * right_strength
+    chance = rng.draw(robots.noise_key, 2 * robots.steps + 1)
     turn_error = TURN_NOISE * rules.noise * (2 * rng.uniform(chance) - 1)
     move_error = MOVE_NOISE * rules.noise * (2 * rng.second_uniform(chance) - 1)
-    _turn(robot, (right - left) * (0.01 * (1 + turn_error)))
+    _turn(robots, (right - left) * (0.01 * (1 + turn_error)))
     stride = (left + right) * (0.25 * (1 + move_error))
-    robot.aim_x, robot.aim_y = robot.x + stride * robot.cos, robot.y + stride * robot.sin
-    robot.stride = abs(stride)
-    robot.pay = (left + right) / 20 * (1 - math.sqrt(abs(right - left) / 20))
+    robots.aim_x, robots.aim_y = robots.x + stride * robots.cos, robots.y + stride * robots.sin
+    robots.stride = absolute(stride)
+    robots.pay = (left + right) / 20 * (1 - sqrt(absolute(right - left) / 20))
 
 
-def collides(rules: Rules, state: State, index: int, robot: Record) -> bool:
-    if robot.stride < robot.leeway:
-        return False
-    return overlaps(
-        state.scene, look(state.scene, state.worlds, robot.world, robot.aim_x, robot.aim_y, None)
-    )
-
-
-def settle(rules: Rules, robot: Record, blocked: bool) -> float:
-    robot.bumped = blocked
-    return float(either(blocked, 0.0, robot.pay))
+def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
+    robots.bumped = blocked | (robots.resting & robots.bumped)
+    robots.pay = where(blocked, 0.0, robots.pay)
 
 
 def sense(
-    rules: Rules,
-    state: State,
-    index: int,
-    robot: Record,
-    crowd: Crowd | None,
-    observations: Array,
-) -> bool:
-    rays = rays_of(rules, state.scene, robot)
-    seen = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays)
-    to_walls, robot.leeway = seen[1], gap_of(state.scene, seen) - state.scene.rounding
-    errors = from_bytes(rng.draw(robot.noise_key, 2 * robot.steps)) * (1 / 127.5) - 1
-    gains = 1 + errors * (READING_NOISE * rules.noise)
-    of_walls = readings = _read(rules, to_walls, gains)
-    if crowd is not None:
-        to_robots = cast_at_others(state.scene, crowd, robot, rays)
-        readings = _read(rules, minimum(to_walls, to_robots), gains)
-    store(readings, observations, index)
-    return bool((bits(of_walls > NEAR_WALL) != 0) & (bits(readings >= TOO_NEAR) == 0))
+    rules: Rules, state: State, first: int, who: int, places: Array | None, observations: Array
+) -> None:
+    for offset in set_bits(who):
+        robot = member_at(state.robots, first + offset)
+        rays = rays_of(rules, state.scene, robot)
+        seen = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays)
+        to_walls, robot.leeway = seen[1], gap_of(state.scene, seen)
+        errors = from_bytes(rng.draw(robot.noise_key, 2 * robot.steps)) * (1 / 127.5) - 1
+        gains = 1 + errors * (READING_NOISE * rules.noise)
+        of_walls = readings = _read(rules, to_walls, gains)
+        if places is not None:
+            to_robots = cast_at_others(state.scene, Crowd(places, first + offset), robot, rays)
+            readings = _read(rules, minimum(to_walls, to_robots), gains)
+        store(readings, observations, first + offset)
+        earned = (bits(of_walls > NEAR_WALL) != 0) & (bits(readings >= TOO_NEAR) == 0)
+        robot.pay = either(earned, robot.pay, 0.0)
 
 
-def flag(rules: Rules, robot: Record) -> bool:
-    return bool(robot.bumped)
+def flag(rules: Rules, robots: Squad) -> Mask:
+    return robots.bumped
 
 
 @inline
@@ -133,17 +122,17 @@ def rays_of(rules: Rules, scene: Scene, robot: Record) -> Rays:
 
 
 @inline
-def _speed(command: np.float32) -> float:
-    return float(min(max(command, np.float32(-1)), np.float32(1)) * np.float32(TOP_SPEED))
+def _speed(robots: Squad, command: Float8) -> Float8:
+    return where(robots.resting, 0, minimum(maximum(command, -1), 1) * TOP_SPEED)
 
 
 @inline
-def _turn(robot: Record, angle: float) -> None:
+def _turn(robots: Squad, angle: Float8) -> None:
     """A step turns at most 0.3 rad, where these series are exact to 1e-12."""
     s = angle * angle
     cos = (1 - s * (1 / 2)) + s * s * ((1 / 24 - s * (1 / 720)) + s * s * (1 / 40320))
     sin = angle * ((1 - s * (1 / 6)) + s * s * ((1 / 120 - s * (1 / 5040)) + s * s * (1 / 362880)))
-    robot.cos, robot.sin = _to_world(robot, cos, sin)
+    robots.cos, robots.sin = _to_world(robots, cos, sin)
 
 
 @inline

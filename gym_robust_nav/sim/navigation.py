@@ -5,14 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, uint64
+from gym_robust_nav.jit import Array, Record, inline, int64, uint64
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
-from gym_robust_nav.sim.crowd import Crowd, cast_at_others
-from gym_robust_nav.sim.patches import expect_look, look_nearby
-from gym_robust_nav.sim.queries import overlaps
+from gym_robust_nav.sim.crowd import cast_at_others, crowd_of
+from gym_robust_nav.sim.patches import look_nearby
+from gym_robust_nav.sim.queries import gap_of
 from gym_robust_nav.sim.scene import Scene
-from gym_robust_nav.sim.simd import WIDTH, either, full, load, maximum, minimum, pick
+from gym_robust_nav.sim.simd.arrays import load, permute, put_pairs, take
+from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
+from gym_robust_nav.sim.simd.vectors import (
+    WIDTH,
+    Float8,
+    Int8,
+    Mask,
+    full,
+    mask_of,
+    maximum,
+    minimum,
+    pick,
+    sqrt,
+    where,
+)
 from gym_robust_nav.sim.state import NOWHERE, Pose, State
 
 RADIUS = 5.0
@@ -30,9 +45,9 @@ _RAYS = len(RAY_TURNS)
 # Multiples of 2^-30 add up without rounding, so a move and its opposite cancel exactly.
 _ANGLES = np.arange(HEADINGS) * (2 * math.pi / HEADINGS)
 _COS, _SIN = np.round(np.array([np.cos(_ANGLES), np.sin(_ANGLES)]) * 2**30) / 2**30
+_COS_HALVES, _SIN_HALVES = _COS.reshape(2, WIDTH), _SIN.reshape(2, WIDTH)
 _RAY_HEADINGS = (np.arange(HEADINGS)[:, None] + np.resize(RAY_TURNS, WIDTH)) % HEADINGS
 _RAY_DX, _RAY_DY = _COS[_RAY_HEADINGS].astype(np.float32), _SIN[_RAY_HEADINGS].astype(np.float32)
-TURNS = np.array([0, 1, -1, 0])  # by action
 
 
 class Rules(NamedTuple):
@@ -40,12 +55,9 @@ class Rules(NamedTuple):
     diagonal: float  # of the arena: the unit of the observed distance
 
 
-def is_valid(rules: Rules, action: int) -> bool:
-    return 0 <= action < ACTIONS
-
-
-def action_at(rules: Rules, actions: Array, robot: int) -> int:
-    return int(actions[robot])
+def are_valid(rules: Rules, actions: Array, first: int) -> Mask:
+    action = take(actions, first)
+    return (action >= 0) & (action < ACTIONS)
 
 
 def draw_start(rules: Rules, state: State, world: int, key: rng.Key) -> Pose:
@@ -53,64 +65,43 @@ def draw_start(rules: Rules, state: State, world: int, key: rng.Key) -> Pose:
 
 
 def face(rules: Rules, robot: Record, heading: float) -> None:
-    robot.heading = 0
-    turn(robot, int(np.rint(heading * (HEADINGS / (2 * math.pi)))))
+    robot.heading = int(np.rint(heading * (HEADINGS / (2 * math.pi)))) % HEADINGS
+    robot.cos, robot.sin = _COS[robot.heading], _SIN[robot.heading]
     robot.remaining = _distance(robot)
 
 
-def aim(rules: Rules, state: State, index: int, robot: Record, action: int) -> None:
-    """Like `settle`, it has no branch on the action, which a processor could not foresee."""
-    if rules.rays:
-        expect_look(state, index)
-    turn(robot, TURNS[uint64(action)])
-    stride = either(action == MOVE, 1.0, 0.0)
-    robot.aim_x, robot.aim_y = robot.x + stride * robot.cos, robot.y + stride * robot.sin
-    robot.stride, robot.pay = stride, -MOVE_COST * stride
+def aim(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
+    action = where(robots.resting, WAIT, take(actions, first))
+    robots.heading = heading = (robots.heading + turn_of(action)) & (HEADINGS - 1)
+    robots.cos, robots.sin = _by_heading(_COS_HALVES, heading), _by_heading(_SIN_HALVES, heading)
+    robots.stride = stride = where(action == MOVE, 1.0, 0.0)
+    robots.aim_x, robots.aim_y = robots.x + stride * robots.cos, robots.y + stride * robots.sin
 
 
-def collides(rules: Rules, state: State, index: int, robot: Record) -> bool:
-    return overlaps(state.scene, look_nearby(state, index, robot, robot.aim_x, robot.aim_y, None))
-
-
-def settle(rules: Rules, robot: Record, blocked: bool) -> float:
-    idle, before, after = robot.stride == 0, robot.remaining, _distance(robot)
-    robot.bumped = blocked | (idle & robot.bumped)
-    robot.nearer = (after < before) | (idle & robot.nearer)
-    robot.arrived = after <= ARRIVAL
-    robot.remaining = either(robot.arrived, 0.0, after)
-    return float(before - robot.remaining + robot.pay)
+def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
+    idle, before, after = robots.stride == 0, robots.remaining, _distance(robots)
+    robots.bumped = blocked | (idle & robots.bumped)
+    robots.nearer = (after < before) | (idle & robots.nearer)
+    robots.arrived = arrived = after <= ARRIVAL
+    robots.remaining = where(arrived, 0.0, after)
+    robots.pay = before - robots.remaining - MOVE_COST * robots.stride
 
 
 def sense(
-    rules: Rules,
-    state: State,
-    index: int,
-    robot: Record,
-    crowd: Crowd | None,
-    observations: Array,
-) -> bool:
-    out = uint64(index)
-    observations[out, BUMPED] = robot.bumped
-    observations[out, NEARER] = robot.nearer
+    rules: Rules, state: State, first: int, who: int, places: Array | None, observations: Array
+) -> None:
     if rules.rays:
-        dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
-        distance = _distance(robot)
-        inverse = 1 / max(distance, 1e-9)
-        observations[out, DISTANCE] = distance / rules.diagonal
-        observations[out, BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
-        observations[out, BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
-
-        rays = rays_of(rules, state.scene, robot)
-        _, lengths = look_nearby(state, index, robot, robot.x, robot.y, rays)
-        lengths = minimum(lengths, cast_at_others(state.scene, crowd, robot, rays))
-        readings = minimum(maximum(lengths * (1 / SIGHT), 0), 1)
-        for ray in range(_RAYS):
-            observations[out, FIRST_RAY + ray] = pick(readings, ray)
-    return True
+        for offset in set_bits(who):
+            _sense_rays(rules, state, uint64(first + offset), places, observations)
+    else:
+        while who:
+            robots = squad_at(state.robots, first)
+            put_pairs(observations, first, robots.bumped, robots.nearer, mask_of(who))
+            first, who = first + WIDTH, int64(uint64(who) >> uint64(WIDTH))
 
 
-def flag(rules: Rules, robot: Record) -> bool:
-    return bool(robot.arrived)
+def flag(rules: Rules, robots: Squad) -> Mask:
+    return robots.arrived
 
 
 @inline
@@ -122,13 +113,43 @@ def rays_of(rules: Rules, scene: Scene, robot: Record) -> Rays:
 
 
 @inline
-def turn(robot: Record, headings: int) -> None:
-    """To the left."""
-    robot.heading = (robot.heading + headings) & (HEADINGS - 1)
-    robot.cos, robot.sin = _COS[robot.heading], _SIN[robot.heading]
+def turn_of(action: Int8) -> Int8:
+    """In headings to the left."""
+    return where(action == LEFT, 1, where(action == RIGHT, -1, 0))
 
 
 @inline
-def _distance(robot: Record) -> float:
+def _sense_rays(
+    rules: Rules, state: State, index: int, places: Array | None, observations: Array
+) -> None:
+    robot = member_at(state.robots, index)
     dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
-    return math.sqrt(dx * dx + dy * dy)
+    distance = _distance(robot)
+    inverse = 1 / max(distance, 1e-9)
+    observations[index, BUMPED] = robot.bumped
+    observations[index, NEARER] = robot.nearer
+    observations[index, DISTANCE] = distance / rules.diagonal
+    observations[index, BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
+    observations[index, BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
+
+    rays = rays_of(rules, state.scene, robot)
+    seen = look_nearby(
+        state.patches, state.scene, state.worlds, index, robot, robot.x, robot.y, rays
+    )
+    robot.leeway = gap_of(state.scene, seen)
+    lengths = minimum(seen[1], cast_at_others(state.scene, crowd_of(places, index), robot, rays))
+    readings = minimum(maximum(lengths * (1 / SIGHT), 0), 1)
+    for ray in range(_RAYS):
+        observations[index, FIRST_RAY + ray] = pick(readings, ray)
+
+
+@inline
+def _by_heading(halves: Array, heading: Int8) -> Float8:
+    low, high = permute(load(halves, 0), heading), permute(load(halves, 1), heading)
+    return where(heading < WIDTH, low, high)
+
+
+@inline
+def _distance(robots: Squad) -> Float8:
+    dx, dy = robots.target_x - robots.x, robots.target_y - robots.y
+    return sqrt(dx * dx + dy * dy)

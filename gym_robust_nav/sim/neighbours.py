@@ -16,7 +16,7 @@ from gym_robust_nav.sim.scene import (
     index_of,
     slab_of,
 )
-from gym_robust_nav.sim.simd import lowest_bit
+from gym_robust_nav.sim.simd.instructions import set_bits
 
 WALL = -1  # in place of a body's index
 
@@ -67,10 +67,8 @@ def list_bodies(
             slab_of(worlds, box.bottom, scene.height), slab_of(worlds, box.top, scene.height) + 1
         ):
             rows |= worlds.slabs[index, 1, slab, FIRST_WORD + word]
-        near = columns & rows
-        while near:
-            body = 64 * word + lowest_bit(near)
-            near &= near - 1
+        for bit in set_bits(columns & rows):
+            body = 64 * word + bit
             shape = scene.bodies[body]
             dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
             if (body < below) & _meet(box, body_box(shape, dx, dy, 0.0)):

@@ -30,7 +30,8 @@ from gym_robust_nav.sim.neighbours import (
 )
 from gym_robust_nav.sim.queries import UNMOVED
 from gym_robust_nav.sim.scene import HOME, Scene, Worlds, body_box, capsule_box, holds
-from gym_robust_nav.sim.simd import WIDTH, bits, lowest_bit, pick
+from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.vectors import WIDTH, bits, pick
 
 Point = tuple[float, float]
 _LINK_AGAIN = -1
@@ -158,10 +159,7 @@ def _link(
     for entry in range(count):
         block, body, dx, dy = neighbour(worlds, world, trip.found, entry)
         gaps, places = closest_approach(own, block_at(scene.blocks, block, dx, dy))
-        linked = bits(gaps < 2 * scene.radius)
-        while linked:
-            slot = lowest_bit(linked)
-            linked &= linked - 1
+        for slot in set_bits(bits(gaps < 2 * scene.radius)):
             if body == WALL:
                 other_mark = trip.wall_marks[int(scene.blocks[block, ID, slot])]
             else:

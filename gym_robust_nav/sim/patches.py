@@ -1,11 +1,26 @@
 """A slow robot's copy of the capsules around it, which lasts until it has strayed.
 
 Searching the indexes is a chain of branches that the processor cannot foresee. Testing a block
-or two of copies has none, and gives exactly the same answers.
+or two of copies has none, and gives exactly the same answers. Patches are centred on a lattice,
+so robots that run in one world need the same ones.
 """
 
-from gym_robust_nav.jit import Array, Record, inline, uint64
-from gym_robust_nav.sim.capsules import FAR, RADIUS, Rays, X, Y, block_at, squared_distances
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, Record, inline, int64, uint64
+from gym_robust_nav.sim.capsules import (
+    EMPTY,
+    FAR,
+    FIELDS,
+    RADIUS,
+    Rays,
+    X,
+    Y,
+    block_at,
+    squared_distances,
+)
 from gym_robust_nav.sim.queries import (
     UNMOVED,
     Run,
@@ -18,64 +33,120 @@ from gym_robust_nav.sim.queries import (
     wall_run,
     words_of,
 )
-from gym_robust_nav.sim.scene import Scene
-from gym_robust_nav.sim.simd import (
-    WIDTH,
-    bits,
-    following,
-    full,
-    lowest_bit,
-    prefetch,
-    store,
-)
-from gym_robust_nav.sim.state import State
+from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, store
+from gym_robust_nav.sim.simd.instructions import following, set_bits
+from gym_robust_nav.sim.simd.squads import Squad
+from gym_robust_nav.sim.simd.vectors import WIDTH, bits, full
 
-SKIN = 12.0  # how far the robot may stray; the scene's reach includes this, and one more move
-_CACHED_LANES = 2_048
+SKIN = 12.0  # how far a robot's aim may stray; the scene's reach includes this
+_SPACING = 16.0  # every point is well within `SKIN` of a centre
+_SHELVES = 4_096  # enough for four worlds of the usual size
+_EMPTY_SHELF = 0
+
+_LABEL = np.dtype([("number", "i8"), ("blocks", "i8")])
+
+
+class Patches(NamedTuple):
+    own: Array  # float32 [robot, block, field, slot]
+    shelves: Array  # the same by shelf: patches that were made lately, if those are remembered
+    labels: Array  # _LABEL [shelf]
+
+    def remembered(self) -> "Patches":
+        """For robots of one thread that run in the same worlds, until `forget`."""
+        return _with_shelves(self.own, _SHELVES)
+
+    def forget(self) -> None:
+        self.labels["number"] = _EMPTY_SHELF
+
+
+def new_patches(robots: int, blocks: int) -> Patches:
+    return _with_shelves(aligned_zeros((robots, blocks, FIELDS, WIDTH), np.float32), 0)
+
+
+def _with_shelves(own: Array, count: int) -> Patches:
+    return Patches(own, aligned_zeros((count, *own.shape[1:]), own.dtype), np.zeros(count, _LABEL))
+
+
+@inline
+def have_strayed(patches: Patches | None, robots: Squad) -> int:
+    """A bit for each robot of a squad that needs another patch."""
+    if patches is None:
+        return 0
+    dx, dy = robots.aim_x - robots.patch_x, robots.aim_y - robots.patch_y
+    return int(bits(robots.stepping & (dx * dx + dy * dy >= SKIN * SKIN)))
+
+
+@inline
+def drop_patch(robot: Record) -> None:
+    """For a robot whose world has changed."""
+    robot.patch_x, robot.patch_blocks, robot.leeway = FAR, 0, 0.0
+
+
+@inline
+def renew_patch(
+    patches: Patches | None, scene: Scene, worlds: Worlds, index: int, robot: Record
+) -> None:
+    if patches is None:
+        return
+    column, row = int(robot.aim_x * (1 / _SPACING)), int(robot.aim_y * (1 / _SPACING))
+    robot.patch_x, robot.patch_y = (column + 0.5) * _SPACING, (row + 0.5) * _SPACING
+    columns, rows = int(scene.width / _SPACING) + 1, int(scene.height / _SPACING) + 1
+    number = (robot.world * rows + row) * columns + column + 1
+    own, shelf = patches.own[uint64(index)], uint64(number % _SHELVES)
+    remembers = len(patches.labels) > 0
+    if remembers and patches.labels[shelf].number == number:
+        blocks = patches.labels[shelf].blocks
+        _copy_blocks(patches.shelves[shelf], own, blocks)
+    else:
+        blocks = _fill(scene, worlds, robot, own)
+        if remembers:
+            patches.labels[shelf].number, patches.labels[shelf].blocks = number, blocks
+            _copy_blocks(own, patches.shelves[shelf], blocks)
+    robot.patch_blocks = blocks
 
 
 @inline
 def look_nearby(
-    state: State,
+    patches: Patches | None,
+    scene: Scene,
+    worlds: Worlds,
     index: int,
     robot: Record,
     x: float,
     y: float,
     rays: Rays | None,
 ) -> Seen:
-    """Like `look`, from the robot's place or from one move away."""
-    scene, patch = state.scene, state.patches[uint64(index)]
-    strayed_x, strayed_y = robot.x - robot.patch_x, robot.y - robot.patch_y
-    if not strayed_x * strayed_x + strayed_y * strayed_y < SKIN * SKIN:
-        _refill(state, robot, patch)
-    if robot.patch_blocks > len(patch):  # too crowded to copy
-        return look(scene, state.worlds, robot.world, x, y, rays)
-    run = uint64(0), uint64(robot.patch_blocks), UNMOVED, UNMOVED
-    return look_at(scene, patch, run, x, y, rays, nothing_seen(scene))
+    """Like `look`, from the robot's place or from its aim."""
+    if patches is not None and robot.patch_blocks:
+        run = uint64(0), uint64(robot.patch_blocks), UNMOVED, UNMOVED
+        return look_at(scene, patches.own[uint64(index)], run, x, y, rays, nothing_seen(scene))
+    return look(scene, worlds, robot.world, x, y, rays)
 
 
 @inline
-def expect_look(state: State, index: int) -> None:
-    """With many lanes, a patch has left the cache since its last use."""
-    if len(state.patches) > _CACHED_LANES:
-        prefetch(state.patches[uint64(index)], 8)
+def _copy_blocks(source: Array, target: Array, blocks: int) -> None:
+    block = uint64(0)
+    while block < uint64(blocks):
+        for row in range(int64(block) * FIELDS, int64(block) * FIELDS + RADIUS + 1):
+            store(load(source, row), target, row)
+        block = following(block)
 
 
 @inline
-def _refill(state: State, robot: Record, patch: Array) -> None:
-    scene, x, y = state.scene, robot.x, robot.y
+def _fill(scene: Scene, worlds: Worlds, robot: Record, patch: Array) -> int:
+    """Returns how many blocks that takes, or 0 if there are too few."""
+    x, y = min(robot.patch_x, scene.width), min(robot.patch_y, scene.height)
     for block in range(len(patch)):
-        store(full(FAR), patch, block, X)
+        for field in range(RADIUS + 1):
+            store(full(EMPTY[field]), patch, block, field)
     count = _copy_near(scene, wall_run(scene, x, y), x, y, patch, 0)
-    across, along = slabs_at(scene, state.worlds, robot.world, x, y)
+    across, along = slabs_at(scene, worlds, robot.world, x, y)
     for word in words_of(along):
-        near = across[word] & along[word]
-        while near:
-            run = body_run(scene, state.worlds, robot.world, word, near)
+        for bit in set_bits(across[word] & along[word]):
+            run = body_run(scene, worlds, robot.world, word, bit)
             count = _copy_near(scene, run, x, y, patch, count)
-            near &= near - 1
-    robot.patch_x, robot.patch_y = x, y
-    robot.patch_blocks = min(max(count + WIDTH - 1, WIDTH) // WIDTH, len(patch) + 1)
+    return max(count + WIDTH - 1, WIDTH) // WIDTH if count <= len(patch) * WIDTH else 0
 
 
 @inline
@@ -84,15 +155,12 @@ def _copy_near(scene: Scene, run: Run, x: float, y: float, patch: Array, count: 
     while block < last:
         capsules = block_at(scene.blocks, block, dx, dy)
         limit = capsules.radius + scene.reach
-        near = bits(squared_distances(capsules, x, y) < limit * limit)
-        while near:
-            slot = uint64(lowest_bit(near))
+        for slot in set_bits(bits(squared_distances(capsules, x, y) < limit * limit)):
             to_block, to_slot = uint64(min(count >> 3, len(patch) - 1)), uint64(count & 7)
             for field in range(RADIUS + 1):
-                patch[to_block, field, to_slot] = scene.blocks[block, field, slot]
+                patch[to_block, field, to_slot] = scene.blocks[block, field, uint64(slot)]
             patch[to_block, X, to_slot] += dx
             patch[to_block, Y, to_slot] += dy
             count += 1
-            near &= near - 1
         block = following(block)
     return count

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, int64, routine
+from gym_robust_nav.jit import Array, inline, routine
 from gym_robust_nav.sim import rng
+from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.queries import would_cover
 from gym_robust_nav.sim.scene import Scene, Worlds, toggle_body
+from gym_robust_nav.sim.simd.squads import member_at
 from gym_robust_nav.sim.state import State
 
 _DIRECTIONS_TRIED = 64
@@ -23,7 +25,7 @@ def perturb(
     spared: Array,
     key: rng.Key,
 ) -> bool:
-    """Move `count` different bodies, none onto the robots `spared` or onto their targets.
+    """Move `count` different bodies, none onto a robot at one of the points `spared` [n, xy].
 
     Returns False if one had no room to move, and stayed.
     """
@@ -42,24 +44,29 @@ def drift_worlds(state: State, every: int | None, first: int, last: int) -> None
     """Perturb again the worlds of a range of robots that have just stepped, if it is time to."""
     if every is None:
         return
-    size = len(state.robots) // len(state.lanes)
-    for lane in range(int64(first) // size, int64(last) // size):
-        robots, record, steps = state.robots[lane * size : (lane + 1) * size], state.lanes[lane], 0
-        for i in range(size):
-            steps = steps if robots[i].resting else robots[i].steps
+    size = state.robots_a_lane
+    for lane in range(first // size, last // size):
+        steps = 0
+        for i in range(lane * size, (lane + 1) * size):
+            robot = member_at(state.robots, i)
+            steps = robot.steps if robot.stepping else steps
         if steps and steps % every == 0:
-            key = rng.draw(rng.stream_key(record.seed, record.episode, rng.DRIFT, 0), steps)
-            perturb(
-                state.scene,
-                state.worlds,
-                record.world,
-                record.moved,
-                state.displacement,
-                robots,
-                key,
-            )
-            for i in range(size):
-                robots[i].patch_x = np.nan
+            _drift(state, lane, steps)
+
+
+@inline
+def _drift(state: State, lane: int, steps: int) -> None:
+    record, spared, count = state.lanes[lane], state.spared[lane], 0
+    for i in range(lane * state.robots_a_lane, (lane + 1) * state.robots_a_lane):
+        robot = member_at(state.robots, i)
+        drop_patch(robot)
+        if not robot.arrived:
+            spared[count, 0], spared[count, 1] = robot.x, robot.y
+            spared[count + 1, 0], spared[count + 1, 1] = robot.target_x, robot.target_y
+            count += 2
+    key = rng.draw(rng.stream_key(record.seed, record.episode, rng.DRIFT, 0), steps)
+    scene, worlds, distance = state.scene, state.worlds, state.displacement
+    perturb(scene, worlds, record.world, record.moved, distance, spared[:count], key)
 
 
 @inline
@@ -79,10 +86,7 @@ def _shift(
         dy = np.float32(worlds.offsets[world, body, 1] + displacement * math.sin(angle))
         allowed = 0 <= shape.x + dx <= scene.width and 0 <= shape.y + dy <= scene.height
         for i in range(len(spared)):
-            robot = spared[i]
-            for x, y in (robot.x, robot.y), (robot.target_x, robot.target_y):
-                if not robot.arrived and would_cover(scene, body, dx, dy, x, y):
-                    allowed = False
+            allowed &= not would_cover(scene, body, dx, dy, spared[i, 0], spared[i, 1])
         if allowed:
             toggle_body(scene, worlds, world, body)
             worlds.offsets[world, body, 0], worlds.offsets[world, body, 1] = dx, dy

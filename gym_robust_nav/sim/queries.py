@@ -28,19 +28,10 @@ from gym_robust_nav.sim.scene import (
     index_of,
     slab_of,
 )
-from gym_robust_nav.sim.simd import (
-    WIDTH,
-    Float8,
-    bits,
-    following,
-    full,
-    lowest_bit,
-    minimum,
-    smallest,
-    sqrt,
-)
+from gym_robust_nav.sim.simd.instructions import following, set_bits
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum, smallest, sqrt
 
-UNMOVED = np.float32(0)  # the offset of a wall
+UNMOVED = np.float32(-0.0)  # the offset of a wall: adding this zero takes no instruction
 Seen = tuple[Float8, Float8]  # distances to outlines, of which the least counts; the rays' lengths
 Run = tuple[Any, Any, Offset, Offset]  # blocks from the first to before the second, and their shift
 
@@ -52,22 +43,15 @@ def look(scene: Scene, worlds: Worlds, world: int, x: float, y: float, rays: Ray
     seen = look_at(scene, scene.blocks, walls, x, y, rays, nothing_seen(scene))
     across, along = slabs_at(scene, worlds, world, x, y)
     for word in words_of(along):
-        near = across[word] & along[word]
-        while near:
-            body = body_run(scene, worlds, world, word, near)
+        for bit in set_bits(across[word] & along[word]):
+            body = body_run(scene, worlds, world, word, bit)
             seen = look_at(scene, scene.blocks, body, x, y, rays, seen)
-            near &= near - 1
     return seen
 
 
 @inline
 def gap_of(scene: Scene, seen: Seen) -> float:
-    return float(smallest(seen[0]) - scene.radius)
-
-
-@inline
-def overlaps(scene: Scene, seen: Seen) -> bool:
-    return bool(bits(seen[0] < scene.radius))
+    return float(smallest(seen[0]) - np.float32(scene.radius))
 
 
 @routine
@@ -75,7 +59,7 @@ def gap_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> floa
     """The gap between a robot here and the nearest outline: negative where they overlap."""
     if not (0 <= x <= scene.width and 0 <= y <= scene.height):
         return -scene.radius
-    return gap_of(scene, look(scene, worlds, world, x, y, None))
+    return float(smallest(look(scene, worlds, world, x, y, None)[0]) - scene.radius)
 
 
 @routine
@@ -83,12 +67,10 @@ def is_buried(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> b
     """Whether a point lies inside a solid. It reads every wall, so ask this last."""
     across, along = slabs_at(scene, worlds, world, x, y)
     for word in words_of(along):
-        near = across[word] & along[word]
-        while near:
-            first, last, dx, dy = body_run(scene, worlds, world, word, near)
+        for bit in set_bits(across[word] & along[word]):
+            first, last, dx, dy = body_run(scene, worlds, world, word, bit)
             if _solids_holding(scene, first, last, x - dx, y - dy) > 0:
                 return True
-            near &= near - 1
     border = -1  # it runs clockwise
     return _solids_holding(scene, uint64(0), uint64(scene.wall_blocks), x, y) > border
 
@@ -101,7 +83,7 @@ def would_cover(scene: Scene, body: int, dx: Offset, dy: Offset, x: float, y: fl
         return False
     first, last = uint64(shape.first), uint64(shape.last)
     seen = look_at(scene, scene.blocks, (first, last, dx, dy), x, y, None, nothing_seen(scene))
-    return bool(overlaps(scene, seen) or _solids_holding(scene, first, last, x - dx, y - dy) > 0)
+    return gap_of(scene, seen) < 0 or _solids_holding(scene, first, last, x - dx, y - dy) > 0
 
 
 @kernel
@@ -136,9 +118,9 @@ def words_of(slab: Array) -> range:
 
 
 @inline
-def body_run(scene: Scene, worlds: Worlds, world: int, word: int, near: int) -> Run:
-    """Of the first body in a word of a bit set."""
-    row, body = uint64(world), uint64(64 * (int64(word) - FIRST_WORD) + lowest_bit(near))
+def body_run(scene: Scene, worlds: Worlds, world: int, word: int, bit: int) -> Run:
+    """Of the body that a bit of a bit set stands for."""
+    row, body = uint64(world), uint64(64 * (int64(word) - FIRST_WORD) + bit)
     shape, offsets = scene.bodies[body], worlds.offsets
     return (
         uint64(shape.first),
@@ -177,12 +159,10 @@ def look_at(
             visible |= in_sight << (WIDTH * int64(block - first))
         block = following(block)
         if rays is not None and (block == last) | (block - first == WIDTH):
-            while visible:
-                bit = lowest_bit(visible)
+            for bit in set_bits(visible):
                 capsule = capsule_at(blocks, int64(first) + (bit >> 3), bit & 7, dx, dy)
                 lengths = minimum(lengths, cast(capsule, np.float32(x), np.float32(y), rays))
-                visible &= visible - 1
-            first = block
+            first, visible = block, 0
     return nearest, lengths
 
 

@@ -4,15 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, kernel, routine, uint64
+from gym_robust_nav.jit import Array, kernel, routine
 from gym_robust_nav.sim import rng, task
 from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
 from gym_robust_nav.sim.faults import begin_faults
+from gym_robust_nav.sim.frozen import Frozen, thaw
 from gym_robust_nav.sim.passage import Trip, is_open
+from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.perturb import perturb
 from gym_robust_nav.sim.scene import FIRST_LANE, HOME, copy_world
+from gym_robust_nav.sim.simd.squads import member_at
+from gym_robust_nav.sim.simd.vectors import WIDTH
 from gym_robust_nav.sim.state import State
-from gym_robust_nav.sim.stepping import observe_robots
+from gym_robust_nav.sim.stepping import awake, observe
 
 VARIANTS_TRIED = 1_000
 _STARTS_TRIED = 2_000  # for one robot of a crowd
@@ -30,12 +34,13 @@ class Start(NamedTuple):
 
 @kernel
 def draw_worlds(
-    state: State, lanes: Array, original: int, spared: Array, trip: Trip | None
+    frozen: Frozen, lanes: Array, original: int, spared: Array, trip: Trip | None
 ) -> bool:
     """Give each lane a variant of the world `original`. Returns False if one found none.
 
-    No body moves onto the robots `spared` or onto their targets, and the trip stays possible.
+    No body moves onto the points `spared`, and the trip stays possible.
     """
+    state = thaw(frozen)
     for i in range(len(lanes)):
         record = state.lanes[lanes[i]]
         if record.moved == 0 and original == HOME:
@@ -59,28 +64,30 @@ def draw_worlds(
 
 
 @kernel
-def start_lanes(state: State, lanes: Array, start: Start, observations: Array) -> bool:
+def start_lanes(frozen: Frozen, lanes: Array, start: Start, observations: Array) -> bool:
     """Begin an episode in lanes of one robot. Returns False if one found no place to start."""
+    state = thaw(frozen)
     for i in range(len(lanes)):
         lane = lanes[i]
         if not _begin(state, lane, lane, 0, start, 0):
             return False
-        observe_robots(state, observations, uint64(lane), uint64(lane + 1), None)
+        observe(state, observations, lane - lane % WIDTH, 1 << lane % WIDTH, None)
     return True
 
 
 @kernel
-def start_crowd(state: State, places: Array, starts: Array, observations: Array) -> int:
+def start_crowd(frozen: Frozen, places: Array, starts: Array, observations: Array) -> int:
     """Begin an episode for the robots of one lane. Returns the first that did not fit, or -1.
 
     `starts` has a row for each robot. `places` must be empty.
     """
+    state = thaw(frozen)
     for by_chance in False, True:  # those whose start is given go first
         for i in range(len(starts)):
             start = Start(starts[i, 0], starts[i, 1], starts[i, 2], starts[i, 3], starts[i, 4])
             if np.isnan(start.x) != by_chance:
                 continue
-            robot, crowd = state.robots[i], Crowd(places, i)
+            robot, crowd = member_at(state.robots, i), Crowd(places, i)
             for attempt in range(_STARTS_TRIED if by_chance else 1):
                 if not _begin(state, 0, i, i, start, attempt):
                     return i
@@ -89,14 +96,15 @@ def start_crowd(state: State, places: Array, starts: Array, observations: Array)
             else:
                 return i
             announce(crowd, robot, False)
-    observe_robots(state, observations, uint64(0), uint64(len(starts)), places)
+    for first in range(0, len(starts), WIDTH):
+        observe(state, observations, first, awake(state.robots, first, first + WIDTH), places)
     return -1
 
 
 @routine
 def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt: int) -> bool:
-    """Reset `state.robots[index]`, which is robot number `rank` of its lane."""
-    record, robot = state.lanes[lane], state.robots[index]
+    """Reset robot number `index`, which is number `rank` of its lane."""
+    record, robot = state.lanes[lane], member_at(state.robots, index)
     x, y, heading = start.x, start.y, start.heading
     if np.isnan(x):
         key = rng.draw(rng.stream_key(record.seed, record.episode, rng.START, rank), attempt)
@@ -106,9 +114,10 @@ def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt
     robot.world, robot.x, robot.y = record.world, x, y
     robot.target_x, robot.target_y = start.target_x, start.target_y
     task.face(state.rules, robot, heading)
+    drop_patch(robot)
     robot.noise_key = rng.stream_key(record.seed, record.episode, rng.NOISE, rank)
     robot.steps = robot.moves = robot.bumps = 0
-    robot.travelled, robot.patch_x = 0.0, np.nan
+    robot.travelled = 0.0
     robot.bumped = robot.nearer = robot.arrived = robot.resting = False
     begin_faults(state.faults, index, record.seed, record.episode, rank)
     return True

@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gym_robust_nav.jit import inline, int64, uint64
+from gym_robust_nav.jit import inline, uint64
+from gym_robust_nav.sim.simd.vectors import convert
 
-Key: TypeAlias = Any  # a uint64
+Key: TypeAlias = Any  # a uint64, or a vector of them
 
 # Each has its own stream, so that changing one leaves the others' draws alone.
 LAYOUT, WORLD, DRIFT, START, NOISE, FAULTS, POLICY = range(7)
@@ -23,7 +24,8 @@ _NORMAL = np.array([NormalDist().inv_cdf((i + 0.5) / _QUANTILES) for i in range(
 @inline
 def draw(key: Key, counter: Any) -> Key:
     """64 random bits: output number `counter` of the SplitMix64 generator seeded with `key`."""
-    bits = uint64(key) + (uint64(counter) + uint64(1)) * uint64(0x9E3779B97F4A7C15)
+    steps = convert(counter, np.uint64) + uint64(1)
+    bits = convert(key, np.uint64) + steps * uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
     return bits ^ (bits >> uint64(31))
@@ -36,13 +38,13 @@ def stream_key(seed: Key, episode: int, stream: int, robot: int) -> Key:
 
 
 @inline
-def uniform(bits: Key) -> float:
+def uniform(bits: Key) -> Any:
     """A number in [0, 1), from the upper half of a draw."""
-    return float(int64(bits >> uint64(32)) * 2.0**-32)
+    return convert(bits >> uint64(32), np.int64) * 2.0**-32
 
 
 @inline
-def second_uniform(bits: Key) -> float:
+def second_uniform(bits: Key) -> Any:
     """Another, from the lower half."""
     return uniform(bits << uint64(32))
 

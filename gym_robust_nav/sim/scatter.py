@@ -10,7 +10,8 @@ from gym_robust_nav.sim.capsules import ID, block_at, capsule_at, closest_approa
 from gym_robust_nav.sim.neighbours import WALL, list_bodies, list_walls, neighbour
 from gym_robust_nav.sim.queries import is_buried
 from gym_robust_nav.sim.scene import BORDER, HOME, Scene, Worlds, body_box, copy_world, toggle_body
-from gym_robust_nav.sim.simd import WIDTH, bits, load
+from gym_robust_nav.sim.simd.arrays import load
+from gym_robust_nav.sim.simd.vectors import WIDTH, bits
 
 _PLACES_TRIED = 20_000  # for one body
 _ROUNDING = 1e-3

@@ -26,7 +26,7 @@ from gym_robust_nav.sim.capsules import (
     ring_capsules,
     squared_distances,
 )
-from gym_robust_nav.sim.simd import WIDTH, full, smallest
+from gym_robust_nav.sim.simd.vectors import WIDTH, full, smallest
 
 BORDER = 4  # the first walls are the arena's sides
 _OWN_SLABS, _SHARED_SLABS = 32, 128  # along each axis

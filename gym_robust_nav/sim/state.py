@@ -9,7 +9,9 @@ import numpy as np
 
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.faults import FaultState
+from gym_robust_nav.sim.patches import Patches
 from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav.sim.simd.squads import EVERYONE, new_squads
 
 LANE = np.dtype(
     [
@@ -20,38 +22,36 @@ LANE = np.dtype(
     ]
 )
 
-ROBOT = np.dtype(
-    [
-        ("x", "f8"),
-        ("y", "f8"),
-        ("cos", "f8"),  # of the heading
-        ("sin", "f8"),
-        ("aim_x", "f8"),  # where it is trying to go in this step
-        ("aim_y", "f8"),
-        ("stride", "f8"),  # how far that is
-        ("pay", "f8"),  # the step's reward: what the action would earn, until the outcome is known
-        ("target_x", "f8"),  # NaN where the task has no target
-        ("target_y", "f8"),
-        ("remaining", "f8"),  # the distance to the target; 0 on arrival
-        ("leeway", "f8"),  # a Khepera can travel this far with no test for walls
-        ("patch_x", "f8"),  # where its patch was filled; NaN if that is out of date
-        ("patch_y", "f8"),
-        ("travelled", "f8"),
-        ("noise_key", "u8"),
-        ("steps", "i8"),
-        ("moves", "i8"),  # tried, so bumps are among them
-        ("bumps", "i8"),
-        ("world", "i8"),  # its lane's
-        ("patch_blocks", "u1"),
-        ("heading", "u1"),  # navigation's, in sixteenths of a turn
-        ("blocked", "?"),  # in this step
-        ("bumped", "?"),  # by the last move
-        ("nearer", "?"),
-        ("arrived", "?"),
-        ("resting", "?"),  # its episode is over
-    ],
-    align=True,
-)
+ROBOT = [
+    ("x", "f8"),
+    ("y", "f8"),
+    ("cos", "f8"),  # of the heading
+    ("sin", "f8"),
+    ("leeway", "f4"),  # no solid is nearer to its rim than this
+    ("aim_x", "f8"),  # where it is trying to go in this step
+    ("aim_y", "f8"),
+    ("stride", "f8"),  # how far that is
+    ("gap", "f4"),  # its leeway there; negative if it cannot go
+    ("pay", "f8"),  # the step's reward: what the action would earn, until the outcome is known
+    ("travelled", "f8"),
+    ("steps", "i8"),
+    ("moves", "i8"),  # tried, so bumps are among them
+    ("bumps", "i8"),
+    ("world", "i8"),  # its lane's
+    ("noise_key", "u8"),
+    ("heading", "i8"),  # navigation's, in sixteenths of a turn
+    ("target_x", "f8"),  # NaN where the task has no target
+    ("target_y", "f8"),
+    ("remaining", "f8"),  # the distance to the target; 0 on arrival
+    ("patch_x", "f8"),  # the centre of its patch
+    ("patch_y", "f8"),
+    ("patch_blocks", "u4"),  # 0 if it has none, or if the place is too crowded to copy
+    ("bumped", "?"),  # by the last move
+    ("nearer", "?"),
+    ("arrived", "?"),
+    ("stepping", "?"),  # it takes part in this step
+    ("resting", "?"),  # its episode is over
+]
 
 Pose = tuple[float, float, float]  # x, y and heading in radians
 NOWHERE = (np.nan, np.nan, np.nan)
@@ -65,10 +65,19 @@ class State(NamedTuple):
     displacement: float  # of a perturbed body
     drift: int | None  # steps between perturbations; with None, that code is not even compiled
     step_limit: int
+    robots_a_lane: int
     scene: Scene
     worlds: Worlds
     lanes: Array  # LANE [lane]
-    robots: Array  # ROBOT [lane * robots a lane]
-    patches: Array  # float32 [robot, block, field, slot]: see `patches`
+    robots: Array  # squads of ROBOT, lane after lane
+    patches: Patches | None  # a fast robot has none
     faults: FaultState
+    spared: Array  # float64 [lane, point, xy]: room for the places that drift must leave free
     trails: Array  # float32 [robot, point, xy]; no points unless the env renders
+
+
+def new_robots(count: int) -> Array:
+    """They rest until they are reset. Those that only fill up the last squad rest for ever."""
+    robots = new_squads(ROBOT, count)
+    robots["resting"] = EVERYONE
+    return robots

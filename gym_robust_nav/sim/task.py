@@ -5,8 +5,9 @@ from typing import Any
 from gym_robust_nav.jit import Array, Function, Record, specialise
 from gym_robust_nav.sim import khepera, navigation, rng
 from gym_robust_nav.sim.capsules import Rays
-from gym_robust_nav.sim.crowd import Crowd
 from gym_robust_nav.sim.scene import Scene
+from gym_robust_nav.sim.simd.squads import Squad
+from gym_robust_nav.sim.simd.vectors import Mask
 from gym_robust_nav.sim.state import Pose, State
 
 _TASKS = (navigation, khepera)
@@ -18,13 +19,8 @@ def _per_task(generic: Function) -> Function:
 
 
 @_per_task
-def action_at(rules: Any, actions: Array, robot: int) -> Any:
-    """One robot's action, from a batch."""
-    raise NotImplementedError
-
-
-@_per_task
-def is_valid(rules: Any, action: Any) -> bool:
+def are_valid(rules: Any, actions: Array, first: int) -> Mask:
+    """Of eight actions. Those past the end are."""
     raise NotImplementedError
 
 
@@ -41,33 +37,22 @@ def draw_start(rules: Any, state: State, world: int, key: rng.Key) -> Pose:
 
 
 @_per_task
-def aim(rules: Any, state: State, index: int, robot: Record, action: Any) -> None:
-    """Turn the robot, and set its aim, stride and pay."""
+def aim(rules: Any, state: State, first: int, robots: Squad, actions: Array) -> None:
+    """Turn the robots, and set their aim and stride. Those that rest stay as they are."""
     raise NotImplementedError
 
 
 @_per_task
-def collides(rules: Any, state: State, index: int, robot: Record) -> bool:
-    """Whether the robot, at its aim, would overlap a wall or an obstacle."""
-    raise NotImplementedError
-
-
-@_per_task
-def settle(rules: Any, robot: Record, blocked: bool) -> float:
-    """Note what came of the move, and return its reward."""
+def settle(rules: Any, robots: Squad, blocked: Mask) -> None:
+    """Note what came of the moves, and what they pay."""
     raise NotImplementedError
 
 
 @_per_task
 def sense(
-    rules: Any,
-    state: State,
-    index: int,
-    robot: Record,
-    crowd: Crowd | None,
-    observations: Array,
-) -> bool:
-    """Write the true observation to `observations[index]`, and say whether the reward counts."""
+    rules: Any, state: State, first: int, who: int, places: Array | None, observations: Array
+) -> None:
+    """Write the true observations of a batch, and take back any pay that those do not earn."""
     raise NotImplementedError
 
 
@@ -77,6 +62,6 @@ def rays_of(rules: Any, scene: Scene, robot: Record) -> Rays:
 
 
 @_per_task
-def flag(rules: Any, robot: Record) -> bool:
+def flag(rules: Any, robots: Squad) -> Mask:
     """The task's one entry in `info`."""
     raise NotImplementedError

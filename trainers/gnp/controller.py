@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
+from gym_robust_nav.jit import Array, Record, inline, int64, kernel, uint64
 from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.sim import rng
-from gym_robust_nav.sim.simd import count_bits, either, following, lowest_bit
+from gym_robust_nav.sim.simd.instructions import either, following, set_bits
 from trainers.gnp.genome import Ports, Sarsa
 
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10
-_BATCH = 16  # lanes that think together: their networks fit the fastest cache
+BATCH = 16  # lanes that think together: their networks fit the fastest cache
 _TINY = np.float32(1e-30)  # a smaller Q is 0: denormal numbers are slow on many processors
 
 # Where a running network is.
@@ -69,11 +69,10 @@ def think(
         thinking |= minds[lane].active << lane
     while thinking:
         waiting, thinking = thinking, 0
-        for _ in range(count_bits(waiting)):
-            at = uint64(lowest_bit(waiting))
+        for lane in set_bits(waiting):
+            at = uint64(lane)
             _run_node(rules, subs[at], minds[at], sensors[at])
-            thinking |= either(minds[at].time < STEP_TIME, waiting & -waiting, 0)
-            waiting &= waiting - 1
+            thinking |= int64(minds[at].time < STEP_TIME) << lane
     for lane in range(len(minds)):
         for acted in uint64(minds[lane].acted >> 16), uint64(minds[lane].acted & 0xFFFF):
             if acted:
@@ -165,6 +164,6 @@ def _wake_all(rules: Rules, subs: Array, seeds: Array, minds: Array) -> None:
 def _act(
     rules: Rules, subs: Array, minds: Array, observations: Array, rewards: Array, actions: Array
 ) -> None:
-    for first in range(0, len(minds), _BATCH):
-        some = slice(first, first + _BATCH)
+    for first in range(0, len(minds), BATCH):
+        some = slice(first, first + BATCH)
         think(rules, subs[some], minds[some], observations[some], rewards[some], actions[some])

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array, kernel
-from gym_robust_nav.sim.replaying import TRACKS, Replay, begin_replay
-from gym_robust_nav.sim.stepping import step_robots
-from trainers.gnp.controller import MIND, NetworkPolicy, Rules, make_rules, think, wake
+from gym_robust_nav.sim.replaying import Replay, begin_replay
+from gym_robust_nav.sim.simd.instructions import claim
+from gym_robust_nav.sim.simd.squads import member_at
+from gym_robust_nav.sim.stepping import awake, step_robots
+from trainers.gnp.controller import BATCH, MIND, NetworkPolicy, Rules, make_rules, think, wake
 from trainers.gnp.genome import SUB_NODE, Ports, Sarsa
 
 
@@ -31,8 +33,8 @@ class Networks:
         self._batch = _Batch(rules, networks.reshape(flat), self.learned.reshape(flat), teacher)
 
     def roll_out(self, replay: Replay, games: Array) -> None:
-        subs = np.empty((TRACKS, self._batch.subs.shape[1]), SUB_NODE)
-        _roll_out(replay, self._batch, games, subs, np.empty(TRACKS, MIND))
+        subs = np.empty((BATCH, self._batch.subs.shape[1]), SUB_NODE)
+        _roll_out(replay, self._batch, games, subs, np.empty(BATCH, MIND), np.empty(BATCH))
 
     def policy(self, who: Array) -> NetworkPolicy:
         return NetworkPolicy(self._networks[who], *self._shared)
@@ -43,12 +45,15 @@ class Networks:
 
 
 @kernel
-def _roll_out(replay: Replay, batch: _Batch, games: Array, subs: Array, minds: Array) -> None:
+def _roll_out(
+    replay: Replay, batch: _Batch, games: Array, subs: Array, minds: Array, rewards: Array
+) -> None:
     state, first = replay.state, replay.first
-    robots, actions = state.robots[first:], replay.action_rows[first:]
-    sensors, rewards = replay.results.observations[first:], replay.results.rewards[first:]
-    for done in range(0, len(games), TRACKS):
-        some = games[done : done + TRACKS]
+    sensors, actions = replay.observations[first:], replay.action_rows[first:]
+    while True:
+        some = games[claim(replay.taken, BATCH) :][:BATCH]
+        if not len(some):
+            return
         for i in range(len(some)):
             begin_replay(replay, some[i].lane, first + i)
             for sub in range(subs.shape[1]):
@@ -56,18 +61,18 @@ def _roll_out(replay: Replay, batch: _Batch, games: Array, subs: Array, minds: A
             for channel in range(actions.shape[1]):
                 actions[i, channel] = 0
             wake(batch.rules, subs[i], minds[i], state.lanes[first + i].seed)
-        resting = 0
-        while resting < len(some):
+            rewards[i] = 0
+        while awake(state.robots, first, first + len(some)):
             think(batch.rules, subs, minds[: len(some)], sensors, rewards, actions)
-            resting = step_robots(
-                state, replay.actions, replay.results, first, first + len(some), None
-            )
+            step_robots(state, replay.actions, replay.observations, first, first + len(some), None)
             for i in range(len(some)):
+                robot = member_at(state.robots, first + i)
+                rewards[i] = robot.pay if robot.stepping else 0.0
                 some[i].score += rewards[i]
-                minds[i].active = not robots[i].resting
+                minds[i].active = not robot.resting
         for i in range(len(some)):
-            game = some[i]
-            game.steps = game.simulated = robots[i].steps
-            game.success = robots[i].arrived
+            game, robot = some[i], member_at(state.robots, first + i)
+            game.steps = game.simulated = robot.steps
+            game.success = robot.arrived
             for sub in range(subs.shape[1] if game.episode == batch.teacher else 0):
                 batch.learned[game.who, sub] = subs[i, sub].q

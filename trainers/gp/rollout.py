@@ -5,27 +5,28 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.jit import Array, Record, inline, int64, kernel, uint64
-from gym_robust_nav.sim.navigation import MOVE_COST, turn
+from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
+from gym_robust_nav.sim.navigation import MOVE_COST
 from gym_robust_nav.sim.replaying import TRACKS, Replay, begin_replay
-from gym_robust_nav.sim.stepping import step_robots
+from gym_robust_nav.sim.simd.arrays import aligned_zeros, put, take
+from gym_robust_nav.sim.simd.instructions import claim, set_bits
+from gym_robust_nav.sim.simd.squads import Squad, member_at, new_squads, squad_at
+from gym_robust_nav.sim.simd.vectors import WIDTH, Int8, bits, mask_of, where
+from gym_robust_nav.sim.stepping import awake, step_robots
 from trainers.gp.controller import ProgramPolicy, Tables, jump_tables
-from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, stride_tables
+from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcomes_at, part_of, stride_tables
 
-_FREE = -1
-_TRACK = np.dtype(
-    [
-        ("game", "i8"),
-        ("table", "i8"),  # where its program's strides start
-        ("next", "i8"),
-        ("skipped", "i8"),
-        ("saved_x", "f8"),  # an earlier state, to notice cycles by
-        ("saved_y", "f8"),
-        ("saved_rest", "i8"),
-        ("saved_steps", "i8"),
-        ("saved_moves", "i8"),
-    ]
-)
+_TRACK = [
+    ("game", "i8"),
+    ("table", "i8"),  # where its program's strides start
+    ("next", "i8"),
+    ("skipped", "i8"),
+    ("saved_x", "f8"),  # an earlier state, to notice cycles by
+    ("saved_y", "f8"),
+    ("saved_rest", "i8"),
+    ("saved_steps", "i8"),
+    ("saved_moves", "i8"),
+]
 
 
 def is_steady(config: WorldConfig | None) -> bool:
@@ -41,7 +42,9 @@ class Programs:
         self.tables = stride_tables(self._jumps, steady)
 
     def roll_out(self, replay: Replay, games: Array) -> None:
-        _roll_out(replay, self.tables, self._steady, games, np.empty(TRACKS, _TRACK))
+        words = Tables(self.tables.rows.view(np.int64).ravel(), self.tables.starts)
+        room = aligned_zeros((2, TRACKS), np.int64)
+        _roll_out(replay, words, self._steady, games, new_squads(_TRACK, TRACKS), room)
 
     def policy(self, who: Array) -> ProgramPolicy:
         return ProgramPolicy(self._jumps, who)
@@ -51,59 +54,84 @@ class Programs:
 
 
 @kernel
-def _roll_out(replay: Replay, tables: Tables, steady: bool, games: Array, tracks: Array) -> None:
-    state, begun, running = replay.state, 0, 0
-    for i in range(TRACKS):
-        tracks[i].game = _FREE
-    while running or begun < len(games):
+def _roll_out(
+    replay: Replay, tables: Tables, steady: bool, games: Array, tracks: Array, room: Array
+) -> None:
+    state, first = replay.state, replay.first
+    rows, strides = room[0], room[1]  # [track]
+    playing, more = 0, True  # a bit of `playing` for each track with a game
+    while playing or more:
+        running = awake(state.robots, first, first + TRACKS)
+        for i in set_bits(playing & ~running):
+            track = member_at(tracks, i)
+            _note(games[track.game], member_at(state.robots, first + i), track.skipped)
+        playing = running
+        for i in set_bits(~playing if more else 0):
+            game = claim(replay.taken, 1)
+            more = game < len(games)
+            if not more:
+                break
+            begin_replay(replay, games[game].lane, first + i)
+            track = member_at(tracks, i)
+            track.game, track.table = game, tables.starts[games[game].who]
+            track.next = track.skipped = track.saved_moves = 0
+            track.saved_x = np.nan
+            playing |= 1 << i
+
+        for at in range(0, TRACKS, WIDTH):
+            if bits(mask_of(playing >> at)):
+                some = squad_at(tracks, at)
+                put(rows, at, some.table + some.next + outcomes_at(replay.observations, first + at))
         for i in range(TRACKS):
-            lane = uint64(replay.first + i)
-            track, robot = tracks[i], state.robots[lane]
-            if robot.resting:
-                if track.game != _FREE:
-                    _note(games[track.game], robot, track.skipped)
-                    track.game, running = _FREE, running - 1
-                if begun == len(games):
-                    continue
-                begin_replay(replay, games[begun].lane, int64(lane))
-                track.game, track.table = begun, tables.starts[games[begun].who]
-                track.next = track.skipped = track.saved_moves = 0
-                track.saved_x = np.nan
-                begun, running = begun + 1, running + 1
-            stride = uint64(
-                track.table + track.next + outcome_of(replay.results.observations, lane)
-            )
-            if steady:
-                _skip_cycles(track, robot, int64(stride), state.step_limit)
-            track.next, steps = tables.rows[stride, NEXT], robot.steps + tables.rows[stride, IDLE]
-            if track.next == NEVER or steps >= state.step_limit:
-                track.skipped += state.step_limit - robot.steps
-                robot.steps, robot.resting = state.step_limit, True
-            else:
-                robot.steps, replay.actions[lane] = steps, tables.rows[stride, ACTION]
-                turn(robot, tables.rows[stride, TURN])
-        step_robots(
-            state, replay.actions, replay.results, replay.first, replay.first + TRACKS, None
-        )
+            strides[i] = tables.rows[uint64(rows[i])]
+        for at in range(0, TRACKS, WIDTH):
+            if bits(mask_of(playing >> at)):
+                row, stride = take(rows, at), take(strides, at)
+                _prepare(replay, steady, squad_at(tracks, at), first + at, row, stride)
+        step_robots(state, replay.actions, replay.observations, first, first + TRACKS, None)
 
 
 @inline
-def _skip_cycles(track: Record, robot: Record, stride: int, limit: int) -> None:
+def _prepare(
+    replay: Replay, steady: bool, tracks: Squad, first: int, row: Int8, strides: Int8
+) -> None:
+    """Take each program's next stride, up to its action."""
+    robots, limit = squad_at(replay.state.robots, first), replay.state.step_limit
+    tracks.next = part_of(strides, NEXT)
+    put(replay.actions, first, part_of(strides, ACTION))
+    if steady:
+        _skip_cycles(tracks, robots, row, limit)
+        steps = robots.steps + part_of(strides, IDLE)
+        over = (tracks.next == NEVER) | (steps >= limit)
+        tracks.skipped += where(over, limit - robots.steps, 0)
+        robots.steps = where(over, limit, steps)
+        robots.heading += part_of(strides, TURN)
+        robots.resting |= over
+
+
+@inline
+def _skip_cycles(tracks: Squad, robots: Squad, row: Int8, limit: int) -> None:
     """A robot that is back in an earlier state repeats itself until its time is up.
 
     Brent's method notices that, by comparing with a state that is saved ever more rarely.
     """
-    rest = stride << 8 | robot.heading
-    if (robot.x == track.saved_x) & (robot.y == track.saved_y) & (rest == track.saved_rest):
-        period = robot.steps - track.saved_steps
-        cycles = (limit - robot.steps) // period
-        robot.moves += cycles * (robot.moves - track.saved_moves)
-        robot.steps += cycles * period
-        track.skipped += cycles * period
-        track.saved_x = np.nan
-    elif 2 * robot.moves > 3 * track.saved_moves + 64:
-        track.saved_x, track.saved_y, track.saved_rest = robot.x, robot.y, rest
-        track.saved_steps, track.saved_moves = robot.steps, robot.moves
+    rest = row << 8 | robots.heading
+    back = (robots.x == tracks.saved_x) & (robots.y == tracks.saved_y) & (rest == tracks.saved_rest)
+    back &= ~robots.resting
+    due = ~back & (2 * robots.moves > 3 * tracks.saved_moves + 64)
+    if bits(back):
+        period = where(back, robots.steps - tracks.saved_steps, 1)
+        cycles = where(back, limit - robots.steps, 0) // period
+        robots.moves += cycles * (robots.moves - tracks.saved_moves)
+        robots.steps += cycles * period
+        tracks.skipped += cycles * period
+        tracks.saved_x = where(back, np.nan, tracks.saved_x)
+    if bits(due):
+        tracks.saved_x = where(due, robots.x, tracks.saved_x)
+        tracks.saved_y = where(due, robots.y, tracks.saved_y)
+        tracks.saved_rest = where(due, rest, tracks.saved_rest)
+        tracks.saved_steps = where(due, robots.steps, tracks.saved_steps)
+        tracks.saved_moves = where(due, robots.moves, tracks.saved_moves)
 
 
 @inline

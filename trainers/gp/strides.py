@@ -8,7 +8,9 @@ stride. Programs that differ only in code that can never run then have the same 
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, kernel
-from gym_robust_nav.sim.navigation import BUMPED, HEADINGS, MOVE, NEARER, TURNS
+from gym_robust_nav.sim.navigation import BUMPED, HEADINGS, MOVE, NEARER, turn_of
+from gym_robust_nav.sim.simd.arrays import gather, take_pairs
+from gym_robust_nav.sim.simd.vectors import Int8, slots
 from trainers.gp import controller
 from trainers.gp.controller import Tables, next_row
 
@@ -28,9 +30,20 @@ def stride_tables(jumps: Tables, steady: bool) -> Tables:
 
 
 @inline
-def outcome_of(observations: Array, at: int) -> int:
-    bumped, nearer = observations[at, BUMPED], observations[at, NEARER]
-    return 2 * int(controller.is_true(bumped)) + int(controller.is_true(nearer))
+def outcomes_at(observations: Array, first: int) -> Int8:
+    """Of a squad."""
+    if observations.shape[1] == 2:
+        bumped, nearer = take_pairs(observations, first)
+    else:
+        rows = (first + slots()) * observations.shape[1]
+        bumped, nearer = gather(observations, rows + BUMPED), gather(observations, rows + NEARER)
+    return 2 * controller.is_true(bumped) + controller.is_true(nearer)
+
+
+@inline
+def part_of(strides: Int8, field: int) -> Int8:
+    """A field of rows that were read as whole words."""
+    return (strides >> 16 * field) & 0xFFFF
 
 
 @kernel
@@ -55,7 +68,7 @@ def _fold(table: Array, steady: bool, strides: Array, acting: Array, numbers: Ar
         row = next_row(table, acting[after - 1], _OUTCOMES, outcome) if after else 0
         turn = idle = 0
         while steady and table[row, controller.ACTION] != MOVE and idle < len(table):
-            turn += TURNS[table[row, controller.ACTION]]
+            turn += turn_of(table[row, controller.ACTION])
             idle += 1
             row = next_row(table, row, _OUTCOMES, outcome)
         if idle < len(table):

@@ -8,13 +8,13 @@ from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.replaying import TRACKS, Replay
-from gym_robust_nav.threads import run_jobs
+from gym_robust_nav.threads import run_threads
 from trainers.trials.protocol import GAME, Condition, Contestants
 
-_LANES_A_THREAD = 2 * TRACKS  # the spare ones keep two threads off each other's cache lines
-_STEPS_A_JOB = 4_000_000  # at most, so that Ctrl-C never waits long
+_LANES_A_THREAD = TRACKS + 16  # the spare ones keep two threads off each other's cache lines
+_STEPS_A_CALL = 16_000_000  # at most, so that Ctrl-C never waits long
 _STEPS_A_DRIFTING_BODY = 2  # what it costs, about
-_JOBS_A_THREAD = 4  # at least, so that the threads finish together
+_GAMES_A_THREAD = 16  # fewer run side by side as quickly as one
 
 
 class CompiledTrials:
@@ -34,11 +34,15 @@ class CompiledTrials:
                 simulation.set_faults(sharing, [*config.faults, condition.fault])
         drifts = steps // config.drift_every if config.drift_every else 0
         work = steps + drifts * len(simulation.state.scene.bodies) * _STEPS_A_DRIFTING_BODY
-        self._most_games = max(1, _STEPS_A_JOB // work)
-        self._openings = simulation.new_observations()
+        self._most_games = threads * max(1, _STEPS_A_CALL // work)
+        self._taken = np.zeros(1, np.int64)
+        self._openings = np.zeros(simulation.observation_shape, np.float32)
         self._replays = [self._new_replay(_LANES_A_THREAD * thread) for thread in range(threads)]
 
     def begin(self, seeds: Array) -> None:
+        for replay in self._replays:
+            if replay.state.patches:
+                replay.state.patches.forget()
         self._simulation.count_episodes(self._lanes, seeds)
         self._simulation.start_episodes(self._openings, self._lanes)
 
@@ -46,21 +50,24 @@ class CompiledTrials:
         table = np.zeros((len(episodes), len(who)), GAME)
         table["who"], table["episode"] = who, np.array(episodes)[:, None]
         table["lane"] = self._lanes[table["episode"]]
-        games, threads = table.reshape(-1), len(self._replays)
-        size = min(self._most_games, max(TRACKS, len(games) // (_JOBS_A_THREAD * threads)))
-        size = size // TRACKS * TRACKS or size
-
-        def roll_out(thread: int, job: int) -> None:
-            contestants.roll_out(self._replays[thread], games[job * size : (job + 1) * size])
-
-        run_jobs(threads, -(-len(games) // size), roll_out)
+        games = table.reshape(-1)
+        for first in range(0, len(games), self._most_games):
+            self._play(contestants, games[first : first + self._most_games])
         self.simulated += int(games["simulated"].sum())
         return table.T
+
+    def _play(self, contestants: Contestants, games: Array) -> None:
+        self._taken[0] = 0
+        threads = min(len(self._replays), -(-len(games) // _GAMES_A_THREAD))
+        run_threads(threads, lambda thread: contestants.roll_out(self._replays[thread], games))
 
     def _new_replay(self, first: int) -> Replay:
         simulation = self._simulation
         actions: Array = np.zeros(simulation.action_shape, simulation.config.action_dtype)
         rows = actions.reshape(len(actions), -1)
+        state = simulation.state
+        if state.patches and not state.drift:
+            state = state._replace(patches=state.patches.remembered())
         return Replay(
-            simulation.state, first, self._openings, actions, rows, simulation.new_results()
+            state, first, self._taken, self._openings, actions, rows, self._openings.copy()
         )

@@ -37,7 +37,7 @@ class Contestants(Protocol):
     """A batch of controllers. `who` is an array of indices into it."""
 
     def roll_out(self, replay: Replay, games: Array) -> None:
-        """Play games in a compiled rollout, and fill in how they went."""
+        """Play the games that no other thread takes, and fill in how they went."""
 
     def policy(self, who: Array) -> Any:
         """A `Policy` that runs one in each lane, and learns nothing where `active` is False."""
