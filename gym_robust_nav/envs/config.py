@@ -129,7 +129,7 @@ class NavigationConfig(WorldConfig):
 
     @property
     def patch_blocks(self) -> int:
-        return 5 if self.observation == "rays" else 2
+        return 5 if self.observation == "rays" else 3
 
     def rules(self, size: tuple[float, float]) -> navigation.Rules:
         return navigation.Rules(self.observation == "rays", math.hypot(*size))

@@ -8,6 +8,7 @@ from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.replaying import TRACKS, Replay
+from gym_robust_nav.sim.simd.arrays import aligned_zeros
 from gym_robust_nav.threads import run_threads
 from trainers.trials.protocol import GAME, Condition, Contestants
 
@@ -63,11 +64,9 @@ class CompiledTrials:
 
     def _new_replay(self, first: int) -> Replay:
         simulation = self._simulation
-        actions: Array = np.zeros(simulation.action_shape, simulation.config.action_dtype)
+        actions = aligned_zeros(simulation.action_shape, simulation.config.action_dtype)
         rows = actions.reshape(len(actions), -1)
-        state = simulation.state
+        observations, state = aligned_zeros(self._openings.shape, np.float32), simulation.state
         if state.patches and not state.drift:
             state = state._replace(patches=state.patches.remembered())
-        return Replay(
-            state, first, self._taken, self._openings, actions, rows, self._openings.copy()
-        )
+        return Replay(state, first, self._taken, self._openings, actions, rows, observations)
