@@ -23,8 +23,9 @@ from gym_robust_nav.sim.patches import new_patches
 from gym_robust_nav.sim.resetting import VARIANTS_TRIED, draw_worlds, start_lanes
 from gym_robust_nav.sim.scene import DRAFT, HOME
 from gym_robust_nav.sim.simd.squads import Member, column
+from gym_robust_nav.sim.simd.vectors import WIDTH
 from gym_robust_nav.sim.state import LANE, TRAIL_POINTS, Pose, State, new_robots
-from gym_robust_nav.sim.stepping import BATCH, Results, check_actions, step_lanes
+from gym_robust_nav.sim.stepping import Results, check_actions, step_lanes
 from gym_robust_nav.threads import MAX_THREADS, run_threads
 
 MAX_LANES = 1 << 20
@@ -59,7 +60,7 @@ class Simulation:
             whole_number("threads", threads, 1, MAX_THREADS), max(1, lanes // _LANES_A_THREAD)
         )
         ends = np.linspace(min(_HEAD_START, lanes // 2), lanes, self.threads + 1, dtype=int)[1:-1]
-        self._bounds = [0, *(ends // BATCH * BATCH).tolist(), lanes]  # of each thread's lanes
+        self._bounds = [0, *(ends // WIDTH * WIDTH).tolist(), lanes]  # of each thread's lanes
         self.stage = Stage(config, lanes)
         self.size = lanes * robots  # how many robots there are in all
         space = config.observation_space()

@@ -113,6 +113,12 @@ def squared_distances(capsule: Capsule, x: Float8, y: Float8) -> Float8:
 
 
 @inline
+def distances_to(capsules: Capsule, x: float, y: float) -> Float8:
+    """From a point to the outlines of a block."""
+    return sqrt(squared_distances(capsules, x, y)) - capsules.radius
+
+
+@inline
 def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays) -> Float8:
     """How far the rays of a robot at (x, y) go before they touch a capsule."""
     along, left = in_frame(capsule, (x - capsule.x) + rays.x, (y - capsule.y) + rays.y)

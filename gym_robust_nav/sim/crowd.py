@@ -12,7 +12,7 @@ from gym_robust_nav.jit import Array, Record, inline, int64
 from gym_robust_nav.sim.capsules import FAR, Capsule, Rays, cast
 from gym_robust_nav.sim.scene import Scene
 from gym_robust_nav.sim.simd.arrays import load
-from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.squads import member_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum
 from gym_robust_nav.sim.state import State

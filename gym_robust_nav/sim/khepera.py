@@ -13,7 +13,8 @@ from gym_robust_nav.sim.faults import wheel_strengths
 from gym_robust_nav.sim.queries import gap_at, gap_of, is_buried, look
 from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.arrays import load, store, take_pairs
-from gym_robust_nav.sim.simd.instructions import either, set_bits
+from gym_robust_nav.sim.simd.instructions import either
+from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, member_at
 from gym_robust_nav.sim.simd.vectors import (
     Float8,
@@ -80,9 +81,7 @@ def aim(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -
     turn_error = TURN_NOISE * rules.noise * (2 * rng.uniform(chance) - 1)
     move_error = MOVE_NOISE * rules.noise * (2 * rng.second_uniform(chance) - 1)
     _turn(robots, (right - left) * (0.01 * (1 + turn_error)))
-    stride = (left + right) * (0.25 * (1 + move_error))
-    robots.aim_x, robots.aim_y = robots.x + stride * robots.cos, robots.y + stride * robots.sin
-    robots.stride = absolute(stride)
+    robots.stride = (left + right) * (0.25 * (1 + move_error))
     robots.pay = (left + right) / 20 * (1 - sqrt(absolute(right - left) / 20))
 
 
@@ -92,10 +91,10 @@ def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
 
 
 def sense(
-    rules: Rules, state: State, first: int, who: int, places: Array | None, observations: Array
+    rules: Rules, state: State, first: int, last: int, places: Array | None, observations: Array
 ) -> None:
-    for offset in set_bits(who):
-        robot = member_at(state.robots, first + offset)
+    for i in among(state.robots, first, last).stepping:
+        robot = member_at(state.robots, i)
         rays = rays_of(rules, state.scene, robot)
         seen = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays)
         to_walls, robot.leeway = seen[1], gap_of(state.scene, seen)
@@ -103,9 +102,9 @@ def sense(
         gains = 1 + errors * (READING_NOISE * rules.noise)
         of_walls = readings = _read(rules, to_walls, gains)
         if places is not None:
-            to_robots = cast_at_others(state.scene, Crowd(places, first + offset), robot, rays)
+            to_robots = cast_at_others(state.scene, Crowd(places, i), robot, rays)
             readings = _read(rules, minimum(to_walls, to_robots), gains)
-        store(readings, observations, first + offset)
+        store(readings, observations, i)
         earned = (bits(of_walls > NEAR_WALL) != 0) & (bits(readings >= TOO_NEAR) == 0)
         robot.pay = either(earned, robot.pay, 0.0)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, int64, uint64
+from gym_robust_nav.jit import Array, Record, inline, uint64
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import cast_at_others, crowd_of
@@ -13,7 +13,7 @@ from gym_robust_nav.sim.patches import look_nearby
 from gym_robust_nav.sim.queries import gap_of
 from gym_robust_nav.sim.scene import Scene
 from gym_robust_nav.sim.simd.arrays import load, permute, put_pairs, take
-from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import (
     WIDTH,
@@ -21,7 +21,6 @@ from gym_robust_nav.sim.simd.vectors import (
     Int8,
     Mask,
     full,
-    mask_of,
     maximum,
     minimum,
     pick,
@@ -74,8 +73,7 @@ def aim(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -
     action = where(robots.resting, WAIT, take(actions, first))
     robots.heading = heading = (robots.heading + turn_of(action)) & (HEADINGS - 1)
     robots.cos, robots.sin = _by_heading(_COS_HALVES, heading), _by_heading(_SIN_HALVES, heading)
-    robots.stride = stride = where(action == MOVE, 1.0, 0.0)
-    robots.aim_x, robots.aim_y = robots.x + stride * robots.cos, robots.y + stride * robots.sin
+    robots.stride = where(action == MOVE, 1.0, 0.0)
 
 
 def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
@@ -88,16 +86,15 @@ def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
 
 
 def sense(
-    rules: Rules, state: State, first: int, who: int, places: Array | None, observations: Array
+    rules: Rules, state: State, first: int, last: int, places: Array | None, observations: Array
 ) -> None:
     if rules.rays:
-        for offset in set_bits(who):
-            _sense_rays(rules, state, uint64(first + offset), places, observations)
+        for i in among(state.robots, first, last).stepping:
+            _sense_rays(rules, state, uint64(i), places, observations)
     else:
-        while who:
-            robots = squad_at(state.robots, first)
-            put_pairs(observations, first, robots.bumped, robots.nearer, mask_of(who))
-            first, who = first + WIDTH, int64(uint64(who) >> uint64(WIDTH))
+        for at in range(first, last, WIDTH):
+            robots = squad_at(state.robots, at)
+            put_pairs(observations, at, robots.bumped, robots.nearer, robots.stepping)
 
 
 def flag(rules: Rules, robots: Squad) -> Mask:

@@ -16,7 +16,7 @@ from gym_robust_nav.sim.scene import (
     index_of,
     slab_of,
 )
-from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.loops import set_bits
 
 WALL = -1  # in place of a body's index
 

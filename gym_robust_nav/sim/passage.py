@@ -30,7 +30,7 @@ from gym_robust_nav.sim.neighbours import (
 )
 from gym_robust_nav.sim.queries import UNMOVED
 from gym_robust_nav.sim.scene import HOME, Scene, Worlds, body_box, capsule_box, holds
-from gym_robust_nav.sim.simd.instructions import set_bits
+from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.vectors import WIDTH, bits, pick
 
 Point = tuple[float, float]

@@ -19,6 +19,7 @@ from gym_robust_nav.sim.capsules import (
     X,
     Y,
     block_at,
+    distances_to,
     squared_distances,
 )
 from gym_robust_nav.sim.queries import (
@@ -35,9 +36,10 @@ from gym_robust_nav.sim.queries import (
 )
 from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, store
-from gym_robust_nav.sim.simd.instructions import following, set_bits
-from gym_robust_nav.sim.simd.squads import Squad
-from gym_robust_nav.sim.simd.vectors import WIDTH, bits, full
+from gym_robust_nav.sim.simd.instructions import following, rarely
+from gym_robust_nav.sim.simd.loops import among, set_bits
+from gym_robust_nav.sim.simd.squads import Squad, member_at
+from gym_robust_nav.sim.simd.vectors import WIDTH, Mask, bits, full, mask_of
 
 SKIN = 12.0  # how far a robot's aim may stray; the scene's reach includes this
 _SPACING = 16.0  # every point is well within `SKIN` of a centre
@@ -69,12 +71,11 @@ def _with_shelves(own: Array, count: int) -> Patches:
 
 
 @inline
-def have_strayed(patches: Patches | None, robots: Squad) -> int:
-    """A bit for each robot of a squad that needs another patch."""
+def have_strayed(patches: Patches | None, robots: Squad) -> Mask:
     if patches is None:
-        return 0
+        return mask_of(0)
     dx, dy = robots.aim_x - robots.patch_x, robots.aim_y - robots.patch_y
-    return int(bits(robots.stepping & (dx * dx + dy * dy >= SKIN * SKIN)))
+    return robots.stepping & (dx * dx + dy * dy >= SKIN * SKIN)
 
 
 @inline
@@ -84,11 +85,16 @@ def drop_patch(robot: Record) -> None:
 
 
 @inline
-def renew_patch(
-    patches: Patches | None, scene: Scene, worlds: Worlds, index: int, robot: Record
+def renew_patches(
+    patches: Patches | None, scene: Scene, worlds: Worlds, robots: Array, first: int, last: int
 ) -> None:
-    if patches is None:
-        return
+    if patches is not None:
+        for i in among(robots, first, last).strayed:
+            _renew(patches, scene, worlds, i, member_at(robots, i))
+
+
+@inline
+def _renew(patches: Patches, scene: Scene, worlds: Worlds, index: int, robot: Record) -> None:
     column, row = int(robot.aim_x * (1 / _SPACING)), int(robot.aim_y * (1 / _SPACING))
     robot.patch_x, robot.patch_y = (column + 0.5) * _SPACING, (row + 0.5) * _SPACING
     columns, rows = int(scene.width / _SPACING) + 1, int(scene.height / _SPACING) + 1
@@ -118,10 +124,15 @@ def look_nearby(
     rays: Rays | None,
 ) -> Seen:
     """Like `look`, from the robot's place or from its aim."""
-    if patches is not None and robot.patch_blocks:
-        run = uint64(0), uint64(robot.patch_blocks), UNMOVED, UNMOVED
-        return look_at(scene, patches.own[uint64(index)], run, x, y, rays, nothing_seen(scene))
-    return look(scene, worlds, robot.world, x, y, rays)
+    if patches is None:
+        return look(scene, worlds, robot.world, x, y, rays)
+    if rarely(robot.patch_blocks == 0):
+        return look(scene, worlds, robot.world, x, y, rays)
+    own = patches.own[uint64(index)]
+    if rays is None and not rarely(robot.patch_blocks > 1):
+        return distances_to(block_at(own, 0, UNMOVED, UNMOVED), x, y), full(FAR)
+    run = uint64(0), uint64(robot.patch_blocks), UNMOVED, UNMOVED
+    return look_at(scene, own, run, x, y, rays, nothing_seen(scene))
 
 
 @inline

@@ -11,6 +11,7 @@ from gym_robust_nav.sim.capsules import (
     block_at,
     capsule_at,
     cast,
+    distances_to,
     in_wedge,
     squared_distances,
     winding,
@@ -28,8 +29,9 @@ from gym_robust_nav.sim.scene import (
     index_of,
     slab_of,
 )
-from gym_robust_nav.sim.simd.instructions import following, set_bits
-from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum, smallest, sqrt
+from gym_robust_nav.sim.simd.instructions import following
+from gym_robust_nav.sim.simd.loops import set_bits
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum, smallest
 
 UNMOVED = np.float32(-0.0)  # the offset of a wall: adding this zero takes no instruction
 Seen = tuple[Float8, Float8]  # distances to outlines, of which the least counts; the rays' lengths
@@ -150,11 +152,10 @@ def look_at(
     first, visible = block, 0  # a bit for each capsule of up to eight blocks from the first
     while block < last:
         capsules = block_at(blocks, block, dx, dy)
-        squared = squared_distances(capsules, x, y)
-        nearest = minimum(nearest, sqrt(squared) - capsules.radius)
+        nearest = minimum(nearest, distances_to(capsules, x, y))
         if rays is not None:
             limit = capsules.radius + rays.reach
-            in_sight = bits(squared < limit * limit)
+            in_sight = bits(squared_distances(capsules, x, y) < limit * limit)
             in_sight &= in_wedge(capsules, x, y, rays.wedge, rays.girth + scene.rounding)
             visible |= in_sight << (WIDTH * int64(block - first))
         block = following(block)

@@ -7,9 +7,8 @@ from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.scene import FIRST_LANE, copy_world
 from gym_robust_nav.sim.simd.squads import copy_member, member_at
 from gym_robust_nav.sim.state import State
-from gym_robust_nav.sim.stepping import BATCH
 
-TRACKS = BATCH  # the most episodes that one thread steps side by side
+TRACKS = 128  # the most episodes that one thread steps side by side
 
 
 class Replay(NamedTuple):

@@ -13,10 +13,10 @@ from gym_robust_nav.sim.passage import Trip, is_open
 from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.perturb import perturb
 from gym_robust_nav.sim.scene import FIRST_LANE, HOME, copy_world
-from gym_robust_nav.sim.simd.squads import member_at
+from gym_robust_nav.sim.simd.squads import member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH
 from gym_robust_nav.sim.state import State
-from gym_robust_nav.sim.stepping import awake, observe
+from gym_robust_nav.sim.stepping import observe_robots
 
 VARIANTS_TRIED = 1_000
 _STARTS_TRIED = 2_000  # for one robot of a crowd
@@ -69,9 +69,10 @@ def start_lanes(frozen: Frozen, lanes: Array, start: Start, observations: Array)
     state = thaw(frozen)
     for i in range(len(lanes)):
         lane = lanes[i]
+        squad_at(state.robots, lane).stepping = False
         if not _begin(state, lane, lane, 0, start, 0):
             return False
-        observe(state, observations, lane - lane % WIDTH, 1 << lane % WIDTH, None)
+        observe_robots(state, observations, lane - lane % WIDTH, lane + 1, None)
     return True
 
 
@@ -96,8 +97,7 @@ def start_crowd(frozen: Frozen, places: Array, starts: Array, observations: Arra
             else:
                 return i
             announce(crowd, robot, False)
-    for first in range(0, len(starts), WIDTH):
-        observe(state, observations, first, awake(state.robots, first, first + WIDTH), places)
+    observe_robots(state, observations, 0, len(starts), places)
     return -1
 
 
@@ -119,5 +119,6 @@ def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt
     robot.steps = robot.moves = robot.bumps = 0
     robot.travelled = 0.0
     robot.bumped = robot.nearer = robot.arrived = robot.resting = False
+    robot.stepping = True
     begin_faults(state.faults, index, record.seed, record.episode, rank)
     return True

@@ -28,9 +28,9 @@ ROBOT = [
     ("cos", "f8"),  # of the heading
     ("sin", "f8"),
     ("leeway", "f4"),  # no solid is nearer to its rim than this
-    ("aim_x", "f8"),  # where it is trying to go in this step
-    ("aim_y", "f8"),
-    ("stride", "f8"),  # how far that is
+    ("stride", "f8"),  # how far it is trying to go in this step: ahead, or back if negative
+    ("aim_x", "f4"),  # where that would take it
+    ("aim_y", "f4"),
     ("gap", "f4"),  # its leeway there; negative if it cannot go
     ("pay", "f8"),  # the step's reward: what the action would earn, until the outcome is known
     ("travelled", "f8"),
@@ -43,13 +43,15 @@ ROBOT = [
     ("target_x", "f8"),  # NaN where the task has no target
     ("target_y", "f8"),
     ("remaining", "f8"),  # the distance to the target; 0 on arrival
-    ("patch_x", "f8"),  # the centre of its patch
-    ("patch_y", "f8"),
+    ("patch_x", "f4"),  # the centre of its patch
+    ("patch_y", "f4"),
     ("patch_blocks", "u4"),  # 0 if it has none, or if the place is too crowded to copy
     ("bumped", "?"),  # by the last move
     ("nearer", "?"),
     ("arrived", "?"),
     ("stepping", "?"),  # it takes part in this step
+    ("strayed", "?"),  # its aim has left its patch
+    ("unsure", "?"),  # its gap must be measured
     ("resting", "?"),  # its episode is over
 ]
 

@@ -38,7 +38,7 @@ def draw_start(rules: Any, state: State, world: int, key: rng.Key) -> Pose:
 
 @_per_task
 def aim(rules: Any, state: State, first: int, robots: Squad, actions: Array) -> None:
-    """Turn the robots, and set their aim and stride. Those that rest stay as they are."""
+    """Turn the robots, and set their stride. Those that rest stay as they are."""
     raise NotImplementedError
 
 
@@ -50,9 +50,9 @@ def settle(rules: Any, robots: Squad, blocked: Mask) -> None:
 
 @_per_task
 def sense(
-    rules: Any, state: State, first: int, who: int, places: Array | None, observations: Array
+    rules: Any, state: State, first: int, last: int, places: Array | None, observations: Array
 ) -> None:
-    """Write the true observations of a batch, and take back any pay that those do not earn."""
+    """Write what the `stepping` robots truly observe, and take back pay that it does not earn."""
     raise NotImplementedError
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from gym_robust_nav.jit import Array, Record, inline, int64, kernel, uint64
 from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.sim import rng
-from gym_robust_nav.sim.simd.instructions import either, following, set_bits
+from gym_robust_nav.sim.simd.instructions import either, following
+from gym_robust_nav.sim.simd.loops import set_bits
 from trainers.gnp.genome import Ports, Sarsa
 
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10

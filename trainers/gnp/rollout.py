@@ -8,7 +8,7 @@ from gym_robust_nav.jit import Array, kernel
 from gym_robust_nav.sim.replaying import Replay, begin_replay
 from gym_robust_nav.sim.simd.instructions import claim
 from gym_robust_nav.sim.simd.squads import member_at
-from gym_robust_nav.sim.stepping import awake, step_robots
+from gym_robust_nav.sim.stepping import step_robots
 from trainers.gnp.controller import BATCH, MIND, NetworkPolicy, Rules, make_rules, think, wake
 from trainers.gnp.genome import SUB_NODE, Ports, Sarsa
 
@@ -62,13 +62,15 @@ def _roll_out(
                 actions[i, channel] = 0
             wake(batch.rules, subs[i], minds[i], state.lanes[first + i].seed)
             rewards[i] = 0
-        while awake(state.robots, first, first + len(some)):
+        running = len(some)
+        while running:
             think(batch.rules, subs, minds[: len(some)], sensors, rewards, actions)
             step_robots(state, replay.actions, replay.observations, first, first + len(some), None)
             for i in range(len(some)):
                 robot = member_at(state.robots, first + i)
                 rewards[i] = robot.pay if robot.stepping else 0.0
                 some[i].score += rewards[i]
+                running -= robot.stepping & robot.resting
                 minds[i].active = not robot.resting
         for i in range(len(some)):
             game, robot = some[i], member_at(state.robots, first + i)

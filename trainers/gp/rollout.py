@@ -6,20 +6,26 @@ import numpy as np
 
 from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
-from gym_robust_nav.sim.navigation import MOVE_COST
+from gym_robust_nav.sim.moving import move_robots
+from gym_robust_nav.sim.navigation import BUMPED, MOVE_COST, NEARER
 from gym_robust_nav.sim.replaying import TRACKS, Replay, begin_replay
-from gym_robust_nav.sim.simd.arrays import aligned_zeros, put, take
-from gym_robust_nav.sim.simd.instructions import claim, set_bits
+from gym_robust_nav.sim.simd.arrays import gather, put
+from gym_robust_nav.sim.simd.instructions import claim, rarely
+from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, member_at, new_squads, squad_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Int8, bits, mask_of, where
-from gym_robust_nav.sim.stepping import awake, step_robots
-from trainers.gp.controller import ProgramPolicy, Tables, jump_tables
-from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcomes_at, part_of, stride_tables
+from gym_robust_nav.sim.simd.vectors import WIDTH, Int8, bits, slots, where
+from gym_robust_nav.sim.stepping import observe_robots
+from trainers.gp.controller import ProgramPolicy, Tables, is_true, jump_tables
+from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, part_of, stride_tables
 
+_NO_GAME = -1
 _TRACK = [
+    ("open", "?"),  # it has a game, or has yet to ask for one
+    ("due", "?"),  # to ask
     ("game", "i8"),
     ("table", "i8"),  # where its program's strides start
-    ("next", "i8"),
+    ("row", "i8"),  # of the stride that it takes; then, the first of those that may follow
+    ("stride", "i8"),
     ("skipped", "i8"),
     ("saved_x", "f8"),  # an earlier state, to notice cycles by
     ("saved_y", "f8"),
@@ -43,8 +49,7 @@ class Programs:
 
     def roll_out(self, replay: Replay, games: Array) -> None:
         words = Tables(self.tables.rows.view(np.int64).ravel(), self.tables.starts)
-        room = aligned_zeros((2, TRACKS), np.int64)
-        _roll_out(replay, words, self._steady, games, new_squads(_TRACK, TRACKS), room)
+        _roll_out(replay, words, self._steady, games, new_squads(_TRACK, TRACKS))
 
     def policy(self, who: Array) -> ProgramPolicy:
         return ProgramPolicy(self._jumps, who)
@@ -54,79 +59,99 @@ class Programs:
 
 
 @kernel
-def _roll_out(
-    replay: Replay, tables: Tables, steady: bool, games: Array, tracks: Array, room: Array
-) -> None:
+def _roll_out(replay: Replay, tables: Tables, steady: bool, games: Array, tracks: Array) -> None:
     state, first = replay.state, replay.first
-    rows, strides = room[0], room[1]  # [track]
-    playing, more = 0, True  # a bit of `playing` for each track with a game
-    while playing or more:
-        running = awake(state.robots, first, first + TRACKS)
-        for i in set_bits(playing & ~running):
-            track = member_at(tracks, i)
-            _note(games[track.game], member_at(state.robots, first + i), track.skipped)
-        playing = running
-        for i in set_bits(~playing if more else 0):
-            game = claim(replay.taken, 1)
-            more = game < len(games)
-            if not more:
-                break
-            begin_replay(replay, games[game].lane, first + i)
-            track = member_at(tracks, i)
-            track.game, track.table = game, tables.starts[games[game].who]
-            track.next = track.skipped = track.saved_moves = 0
-            track.saved_x = np.nan
-            playing |= 1 << i
-
+    for at in range(0, TRACKS, WIDTH):
+        squad_at(tracks, at).open, squad_at(tracks, at).game = True, _NO_GAME
+    open_tracks = TRACKS
+    while open_tracks:
         for at in range(0, TRACKS, WIDTH):
-            if bits(mask_of(playing >> at)):
-                some = squad_at(tracks, at)
-                put(rows, at, some.table + some.next + outcomes_at(replay.observations, first + at))
-        for i in range(TRACKS):
-            strides[i] = tables.rows[uint64(rows[i])]
-        for at in range(0, TRACKS, WIDTH):
-            if bits(mask_of(playing >> at)):
-                row, stride = take(rows, at), take(strides, at)
-                _prepare(replay, steady, squad_at(tracks, at), first + at, row, stride)
-        step_robots(state, replay.actions, replay.observations, first, first + TRACKS, None)
+            some = squad_at(tracks, at)
+            some.due = some.open & squad_at(state.robots, first + at).resting
+        for i in among(tracks, 0, TRACKS).due:
+            open_tracks -= not _next_game(replay, tables, games, member_at(tracks, i), first + i)
+        _choose(replay, tables, steady, tracks)
+        move_robots(state, replay.actions, first, first + TRACKS, None)
+        if state.faults.rows.shape[1]:
+            observe_robots(state, replay.observations, first, first + TRACKS, None)
 
 
 @inline
-def _prepare(
-    replay: Replay, steady: bool, tracks: Squad, first: int, row: Int8, strides: Int8
-) -> None:
+def _next_game(replay: Replay, tables: Tables, games: Array, track: Record, lane: int) -> bool:
+    """Note how the track's last game went, and begin another if any is left."""
+    if track.game != _NO_GAME:
+        _note(games[track.game], member_at(replay.state.robots, lane), track.skipped)
+    track.game = claim(replay.taken, 1)
+    track.open = track.game < len(games)
+    if track.open:
+        begin_replay(replay, games[track.game].lane, lane)
+        track.table = track.row = tables.starts[games[track.game].who]
+        track.skipped = track.saved_moves = 0
+        track.saved_x = np.nan
+    return bool(track.open)
+
+
+@inline
+def _choose(replay: Replay, tables: Tables, steady: bool, tracks: Array) -> None:
     """Take each program's next stride, up to its action."""
-    robots, limit = squad_at(replay.state.robots, first), replay.state.step_limit
-    tracks.next = part_of(strides, NEXT)
-    put(replay.actions, first, part_of(strides, ACTION))
-    if steady:
-        _skip_cycles(tracks, robots, row, limit)
-        steps = robots.steps + part_of(strides, IDLE)
-        over = (tracks.next == NEVER) | (steps >= limit)
-        tracks.skipped += where(over, limit - robots.steps, 0)
-        robots.steps = where(over, limit, steps)
-        robots.heading += part_of(strides, TURN)
-        robots.resting |= over
+    for at in range(0, TRACKS, WIDTH):
+        some = squad_at(tracks, at)
+        some.row += where(some.open, _outcomes(replay, replay.first + at), 0)
+    for squad in range(len(tracks)):
+        for slot in range(WIDTH):
+            track = member_at(tracks, WIDTH * squad + slot)
+            track.stride = tables.rows[uint64(track.row)]
+    for at in range(0, TRACKS, WIDTH):
+        some, robots = squad_at(tracks, at), squad_at(replay.state.robots, replay.first + at)
+        if bits(some.open):
+            put(replay.actions, replay.first + at, part_of(some.stride, ACTION))
+            if steady:
+                _skip_cycles(some, robots, replay.state.step_limit)
+                _turn_and_idle(some, robots, replay.state.step_limit)
+            some.row = some.table + part_of(some.stride, NEXT)
 
 
 @inline
-def _skip_cycles(tracks: Squad, robots: Squad, row: Int8, limit: int) -> None:
+def _outcomes(replay: Replay, first: int) -> Int8:
+    """With no faults, what the robots would observe is known without asking their sensors."""
+    if not rarely(replay.state.faults.rows.shape[1]):
+        robots = squad_at(replay.state.robots, first)
+        return outcome_of(robots.bumped, robots.nearer)
+    seen = replay.observations
+    rows = (first + slots()) * seen.shape[1]
+    return outcome_of(is_true(gather(seen, rows + BUMPED)), is_true(gather(seen, rows + NEARER)))
+
+
+@inline
+def _turn_and_idle(tracks: Squad, robots: Squad, limit: int) -> None:
+    steps = robots.steps + part_of(tracks.stride, IDLE)
+    over = ~robots.resting & ((part_of(tracks.stride, NEXT) == NEVER) | (steps >= limit))
+    if rarely(bits(over)):
+        tracks.skipped += where(over, limit - robots.steps, 0)
+        steps = where(over, limit, steps)
+        robots.resting |= over
+    robots.steps = steps
+    robots.heading += part_of(tracks.stride, TURN)
+
+
+@inline
+def _skip_cycles(tracks: Squad, robots: Squad, limit: int) -> None:
     """A robot that is back in an earlier state repeats itself until its time is up.
 
     Brent's method notices that, by comparing with a state that is saved ever more rarely.
     """
-    rest = row << 8 | robots.heading
+    rest = tracks.row << 8 | robots.heading
     back = (robots.x == tracks.saved_x) & (robots.y == tracks.saved_y) & (rest == tracks.saved_rest)
     back &= ~robots.resting
     due = ~back & (2 * robots.moves > 3 * tracks.saved_moves + 64)
-    if bits(back):
+    if rarely(bits(back)):
         period = where(back, robots.steps - tracks.saved_steps, 1)
         cycles = where(back, limit - robots.steps, 0) // period
         robots.moves += cycles * (robots.moves - tracks.saved_moves)
         robots.steps += cycles * period
         tracks.skipped += cycles * period
         tracks.saved_x = where(back, np.nan, tracks.saved_x)
-    if bits(due):
+    if rarely(bits(due)):
         tracks.saved_x = where(due, robots.x, tracks.saved_x)
         tracks.saved_y = where(due, robots.y, tracks.saved_y)
         tracks.saved_rest = where(due, rest, tracks.saved_rest)

@@ -8,9 +8,8 @@ stride. Programs that differ only in code that can never run then have the same 
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, kernel
-from gym_robust_nav.sim.navigation import BUMPED, HEADINGS, MOVE, NEARER, turn_of
-from gym_robust_nav.sim.simd.arrays import gather, take_pairs
-from gym_robust_nav.sim.simd.vectors import Int8, slots
+from gym_robust_nav.sim.navigation import HEADINGS, MOVE, turn_of
+from gym_robust_nav.sim.simd.vectors import Int8, Mask, where
 from trainers.gp import controller
 from trainers.gp.controller import Tables, next_row
 
@@ -30,14 +29,8 @@ def stride_tables(jumps: Tables, steady: bool) -> Tables:
 
 
 @inline
-def outcomes_at(observations: Array, first: int) -> Int8:
-    """Of a squad."""
-    if observations.shape[1] == 2:
-        bumped, nearer = take_pairs(observations, first)
-    else:
-        rows = (first + slots()) * observations.shape[1]
-        bumped, nearer = gather(observations, rows + BUMPED), gather(observations, rows + NEARER)
-    return 2 * controller.is_true(bumped) + controller.is_true(nearer)
+def outcome_of(bumped: Mask, nearer: Mask) -> Int8:
+    return where(bumped, 2, 0) + nearer
 
 
 @inline

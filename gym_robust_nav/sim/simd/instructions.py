@@ -5,10 +5,10 @@ from typing import Any
 
 from llvmlite import ir
 from llvmlite.binding import initialize_native_asmparser
-from numba.core import cgutils, imputils
+from numba.core import cgutils
 from numba.core import types as numba_types
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import lower_builtin
 
 types: Any = numba_types
 INDEX = ir.IntType(32)
@@ -69,6 +69,12 @@ def either(call: Call, condition: Any, a: Any, b: Any) -> Any:
     return chosen
 
 
+@instruction(lambda condition: types.boolean(types.boolean))
+def rarely(call: Call, condition: Any) -> Any:
+    """The condition. It tells LLVM which way to make quick."""
+    return call.llvm("expect", condition.type, condition, cgutils.false_bit)
+
+
 @instruction(types.uint64)
 def following(call: Call, counter: Any) -> Any:
     """`counter + 1`, hidden from LLVM, which would unroll a loop that mostly runs once."""
@@ -88,30 +94,3 @@ def claim(call: Call, counter: Any, count: Any) -> Any:
     """Add to `counter[0]`, which other threads may share, and return what it was."""
     array = call.context.make_array(call.kinds[0])(call.context, call.builder, counter)
     return call.builder.atomic_rmw("add", array.data, count, "monotonic")
-
-
-class _SetBits(numba_types.SimpleIteratorType):
-    def __init__(self) -> None:
-        super().__init__("set_bits", types.int64)
-
-
-@register_model(_SetBits)
-class _SetBitsModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _SetBits) -> None:
-        super().__init__(manager, kind, cgutils.intp_t.as_pointer())
-
-
-@instruction(_SetBits())
-def set_bits(call: Call, word: Any) -> Any:
-    """Iterate over the positions of an int64's set bits, lowest first."""
-    return cgutils.alloca_once_value(call.builder, word)
-
-
-def _next_bit(context: Any, builder: Any, signature: Any, values: Any, result: Any) -> None:
-    word = builder.load(values[0])
-    result.set_valid(cgutils.is_true(builder, word))
-    result.yield_(builder.cttz(word, cgutils.false_bit))
-    builder.store(builder.and_(word, builder.sub(word, word.type(1))), values[0])
-
-
-lower_builtin("iternext", _SetBits)(imputils.iternext_impl(imputils.RefType.UNTRACKED)(_next_bit))

@@ -28,6 +28,7 @@ _PADDING = "_"
 def new_squads(fields: list[tuple[str, str]], count: int) -> Array:
     """Zeros for this many records, and for those that fill up the last squad."""
     stored: Any = [(name, "u1") if kind == "?" else (name, kind, WIDTH) for name, kind in fields]
+    stored.sort(key=lambda field: -np.dtype([field]).itemsize)  # so that none straddles two lines
     stored.append((_PADDING, "u1", CACHE_LINE - np.dtype(stored).itemsize % CACHE_LINE))
     return aligned_zeros((-(-count // WIDTH),), np.dtype(stored, align=True))
 

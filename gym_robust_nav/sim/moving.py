@@ -1,0 +1,76 @@
+"""Moves robots: each aims, and goes there unless a solid or another robot is in the way.
+
+Arithmetic is done for a squad at once. What needs a look at the world is done robot by robot, and
+only for those whose move is longer than their leeway.
+"""
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, inline
+from gym_robust_nav.sim import task
+from gym_robust_nav.sim.crowd import announce_all, block_each_other
+from gym_robust_nav.sim.patches import have_strayed, look_nearby, renew_patches
+from gym_robust_nav.sim.perturb import drift_worlds
+from gym_robust_nav.sim.queries import gap_of
+from gym_robust_nav.sim.simd.instructions import rarely
+from gym_robust_nav.sim.simd.loops import among
+from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, absolute, bits, convert, where
+from gym_robust_nav.sim.state import State
+
+
+@inline
+def move_robots(state: State, actions: Array, first: int, last: int, places: Array | None) -> None:
+    """The first half of `step_robots`.
+
+    Each phase runs for all before the next begins: robots that share a world need that, and short
+    loops let the processor work on several robots at once.
+    """
+    scene, worlds, patches, robots = state.scene, state.worlds, state.patches, state.robots
+    for at in range(first, last, WIDTH):
+        _aim(state, squad_at(robots, at), actions, at)
+    renew_patches(patches, scene, worlds, robots, first, last)
+    for i in among(robots, first, last).unsure:
+        robot = member_at(robots, i)
+        seen = look_nearby(patches, scene, worlds, i, robot, robot.aim_x, robot.aim_y, None)
+        robot.gap = gap_of(scene, seen)
+    block_each_other(state, places)
+    for at in range(first, last, WIDTH):
+        if bits(squad_at(robots, at).stepping):
+            _advance(state, squad_at(robots, at))
+    drift_worlds(state, state.drift, first, last)
+    announce_all(state, places, False)
+
+
+@inline
+def _aim(state: State, robots: Squad, actions: Array, first: int) -> None:
+    robots.stepping = robots.strayed = robots.unsure = ~robots.resting
+    if rarely(bits(robots.stepping) == 0):
+        return
+    task.aim(state.rules, state, first, robots, actions)
+    robots.aim_x, robots.aim_y = _ahead(robots, robots.stride)
+    length = convert(absolute(robots.stride), np.float32)
+    robots.gap = robots.leeway - length
+    robots.strayed = have_strayed(state.patches, robots)
+    # A leeway knows only of what was in the patch that it was measured in.
+    robots.unsure = robots.strayed | ((length > 0) & (robots.gap < 3 * state.scene.rounding))
+
+
+@inline
+def _advance(state: State, robots: Squad) -> None:
+    moving = absolute(robots.stride) > 0
+    blocked = moving & (robots.gap < 0)
+    distance = where(blocked, 0.0, robots.stride)
+    robots.x, robots.y = _ahead(robots, distance)
+    robots.leeway = where(blocked, 0.0, robots.gap)
+    robots.travelled += absolute(distance)
+    robots.moves += moving
+    robots.bumps += blocked
+    robots.steps += robots.stepping
+    task.settle(state.rules, robots, blocked)
+    robots.resting |= robots.arrived | (robots.steps >= state.step_limit)
+
+
+@inline
+def _ahead(robots: Squad, distance: Float8) -> tuple[Float8, Float8]:
+    return robots.x + distance * robots.cos, robots.y + distance * robots.sin
