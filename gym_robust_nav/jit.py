@@ -54,12 +54,17 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """A kernel's helper, off the hot path."""
-    return _helper(function, forceinline=False)
+    return _helper(function, forceinline=False, effort=1)
+
+
+def subroutine(function: Function) -> Function:
+    """A kernel's helper that holds a hot loop of its own."""
+    return _helper(function, forceinline=False, effort=3)
 
 
 def inline(function: Function) -> Function:
     """A kernel's helper, on the hot path."""
-    return _helper(function, forceinline=True)
+    return _helper(function, forceinline=True, effort=3)
 
 
 def specialise(generic: Function, versions: dict[type, Callable[..., Any]]) -> None:
@@ -80,14 +85,14 @@ def bind(function: Function, *arguments: Any) -> Function:
     return cast(Function, dispatcher.compile(tuple(map(_numba.typeof, arguments))))
 
 
-def _helper(function: Function, forceinline: bool) -> Function:
+def _helper(function: Function, forceinline: bool, effort: int) -> Function:
     """Compiled once for each set of types. numba's own ways repeat that for each kind of caller,
     or for each constant among the arguments, which doubles the wait for a first run."""
     dispatcher = _numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
     resolve = dispatcher.get_call_template
 
     def resolve_plainly(kinds: Any, named: Any) -> Any:
-        with _configured(**({} if forceinline else {"OPT": 1})):  # off the hot path, compile fast
+        with _configured(OPT=effort):
             return resolve(tuple(map(_numba.types.unliteral, kinds)), named)
 
     dispatcher.get_call_template = resolve_plainly

@@ -5,11 +5,11 @@ import numpy as np
 from gym_robust_nav.jit import Array, kernel
 from gym_robust_nav.sim import khepera, navigation, task
 from gym_robust_nav.sim.crowd import Crowd, announce, cast_at_others, empty_places
-from gym_robust_nav.sim.queries import look
-from gym_robust_nav.sim.simd.arrays import store
-from gym_robust_nav.sim.simd.squads import member_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, minimum
-from gym_robust_nav.sim.state import State
+from gym_robust_nav.sim.sight import cast_rays
+from gym_robust_nav.sim.simd.arrays import load, store
+from gym_robust_nav.sim.simd.squads import member_at, squad_at
+from gym_robust_nav.sim.simd.vectors import WIDTH, minimum, slots
+from gym_robust_nav.sim.state import BATCH, State, batch_rows
 
 
 def sensor_rays(state: State, indices: range) -> tuple[Array, Array, Array]:
@@ -22,8 +22,9 @@ def sensor_rays(state: State, indices: range) -> tuple[Array, Array, Array]:
     else:
         count = len(navigation.RAY_TURNS) if state.rules.rays else 0
         girth, longest = navigation.RADIUS, navigation.SIGHT
-    table = np.empty((len(indices), 5, WIDTH), np.float32)
-    _measure(state, indices.start, empty_places(len(indices)), table)
+    table = np.zeros((len(indices), 5, WIDTH), np.float32)
+    if count:
+        _measure(state, indices.start, empty_places(len(indices)), table)
     origins, directions, lengths = np.split(table[:, :, :count].swapaxes(1, 2), [2, 4], axis=2)
     starts = origins + girth * directions
     return starts, starts + lengths.clip(0, longest) * directions, lengths[..., 0] < longest
@@ -32,14 +33,16 @@ def sensor_rays(state: State, indices: range) -> tuple[Array, Array, Array]:
 @kernel
 def _measure(state: State, first: int, places: Array, table: Array) -> None:
     """Write each robot's rays as (x, y, dx, dy, length)."""
-    rules, scene, worlds = state.rules, state.scene, state.worlds
+    to_solids = batch_rows()
     for i in range(len(table)):
         announce(Crowd(places, i), member_at(state.robots, first + i), False)
     for i in range(len(table)):
-        robot = member_at(state.robots, first + i)
-        rays = task.rays_of(rules, scene, robot)
-        _, to_walls = look(scene, worlds, robot.world, robot.x, robot.y, rays)
-        lengths = minimum(to_walls, cast_at_others(scene, Crowd(places, i), robot, rays))
+        index, robot = first + i, member_at(state.robots, first + i)
+        squad_at(state.robots, index).stepping = slots() == index % WIDTH
+        cast_rays(state, index - index % WIDTH, index + 1, to_solids)
+        rays = task.rays_of(state.rules, robot)
+        to_robots = cast_at_others(state.scene, Crowd(places, i), robot, rays)
+        lengths = minimum(load(to_solids, index % BATCH), to_robots)
         x, y = rays.x + robot.x, rays.y + robot.y
         for field, values in enumerate((x, y, rays.dx, rays.dy, lengths)):
             store(values, table, i, field)

@@ -10,7 +10,7 @@ from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd, cast_at_others
 from gym_robust_nav.sim.faults import wheel_strengths
-from gym_robust_nav.sim.queries import gap_at, gap_of, is_buried, look
+from gym_robust_nav.sim.queries import gap_at, is_buried
 from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.arrays import load, store, take_pairs
 from gym_robust_nav.sim.simd.instructions import either
@@ -27,7 +27,7 @@ from gym_robust_nav.sim.simd.vectors import (
     sqrt,
     where,
 )
-from gym_robust_nav.sim.state import NOWHERE, Pose, State
+from gym_robust_nav.sim.state import BATCH, NOWHERE, Pose, State
 
 RADIUS = 27.5
 TOP_SPEED = 10.0
@@ -91,22 +91,30 @@ def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
 
 
 def sense(
-    rules: Rules, state: State, first: int, last: int, places: Array | None, observations: Array
+    rules: Rules,
+    state: State,
+    first: int,
+    last: int,
+    places: Array | None,
+    lengths: Array,
+    observations: Array,
 ) -> None:
     for i in among(state.robots, first, last).stepping:
         robot = member_at(state.robots, i)
-        rays = rays_of(rules, state.scene, robot)
-        seen = look(state.scene, state.worlds, robot.world, robot.x, robot.y, rays)
-        to_walls, robot.leeway = seen[1], gap_of(state.scene, seen)
+        to_walls = load(lengths, i % BATCH)
         errors = from_bytes(rng.draw(robot.noise_key, 2 * robot.steps)) * (1 / 127.5) - 1
         gains = 1 + errors * (READING_NOISE * rules.noise)
         of_walls = readings = _read(rules, to_walls, gains)
         if places is not None:
-            to_robots = cast_at_others(state.scene, Crowd(places, i), robot, rays)
+            to_robots = cast_at_others(state.scene, Crowd(places, i), robot, rays_of(rules, robot))
             readings = _read(rules, minimum(to_walls, to_robots), gains)
         store(readings, observations, i)
         earned = (bits(of_walls > NEAR_WALL) != 0) & (bits(readings >= TOO_NEAR) == 0)
         robot.pay = either(earned, robot.pay, 0.0)
+
+
+def has_rays(rules: Rules) -> bool:
+    return True
 
 
 def flag(rules: Rules, robots: Squad) -> Mask:
@@ -114,10 +122,10 @@ def flag(rules: Rules, robots: Squad) -> Mask:
 
 
 @inline
-def rays_of(rules: Rules, scene: Scene, robot: Record) -> Rays:
+def rays_of(rules: Rules, robot: Record) -> Rays:
     x, y = _to_world(robot, load(SENSORS, FORWARD), load(SENSORS, LEFT))
     dx, dy = _to_world(robot, load(SENSORS, COS), load(SENSORS, SIN))
-    return Rays(x, y, dx, dy, 0.0, scene.reach, None)
+    return Rays(x, y, dx, dy, 0.0, SENSOR_RADIUS + rules.far + 1, None)
 
 
 @inline

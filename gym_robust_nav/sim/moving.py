@@ -9,14 +9,14 @@ import numpy as np
 from gym_robust_nav.jit import Array, inline
 from gym_robust_nav.sim import task
 from gym_robust_nav.sim.crowd import announce_all, block_each_other
-from gym_robust_nav.sim.patches import have_strayed, look_nearby, renew_patches
+from gym_robust_nav.sim.patches import have_strayed, look_from_aim, renew_patches
 from gym_robust_nav.sim.perturb import drift_worlds
-from gym_robust_nav.sim.queries import gap_of
+from gym_robust_nav.sim.simd.arrays import smallest_of_rows, store
 from gym_robust_nav.sim.simd.instructions import rarely
 from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, absolute, bits, convert, where
-from gym_robust_nav.sim.state import State
+from gym_robust_nav.sim.state import BATCH, State, batch_rows
 
 
 @inline
@@ -30,10 +30,8 @@ def move_robots(state: State, actions: Array, first: int, last: int, places: Arr
     for at in range(first, last, WIDTH):
         _aim(state, squad_at(robots, at), actions, at)
     renew_patches(patches, scene, worlds, robots, first, last)
-    for i in among(robots, first, last).unsure:
-        robot = member_at(robots, i)
-        seen = look_nearby(patches, scene, worlds, i, robot, robot.aim_x, robot.aim_y, None)
-        robot.gap = gap_of(scene, seen)
+    for batch in range(first, last, BATCH):
+        _measure_gaps(state, batch, min(batch + BATCH, last))
     block_each_other(state, places)
     for at in range(first, last, WIDTH):
         if bits(squad_at(robots, at).stepping):
@@ -54,6 +52,18 @@ def _aim(state: State, robots: Squad, actions: Array, first: int) -> None:
     robots.strayed = have_strayed(state.patches, robots)
     # A leeway knows only of what was in the patch that it was measured in.
     robots.unsure = robots.strayed | ((length > 0) & (robots.gap < 3 * state.scene.rounding))
+
+
+@inline
+def _measure_gaps(state: State, first: int, last: int) -> None:
+    scene, nearest = state.scene, batch_rows()
+    for i in among(state.robots, first, last).unsure:
+        robot = member_at(state.robots, i)
+        store(look_from_aim(state.patches, scene, state.worlds, i, robot), nearest, i % BATCH)
+    for at in range(first, last, WIDTH):
+        robots = squad_at(state.robots, at)
+        gaps = smallest_of_rows(nearest, at % BATCH) - scene.radius
+        robots.gap = where(robots.unsure, gaps, robots.gap)
 
 
 @inline

@@ -9,9 +9,6 @@ from gym_robust_nav.jit import Array, Record, inline, uint64
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import cast_at_others, crowd_of
-from gym_robust_nav.sim.patches import look_nearby
-from gym_robust_nav.sim.queries import gap_of
-from gym_robust_nav.sim.scene import Scene
 from gym_robust_nav.sim.simd.arrays import load, permute, put_pairs, take
 from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
@@ -27,7 +24,7 @@ from gym_robust_nav.sim.simd.vectors import (
     sqrt,
     where,
 )
-from gym_robust_nav.sim.state import NOWHERE, Pose, State
+from gym_robust_nav.sim.state import BATCH, NOWHERE, Pose, State
 
 RADIUS = 5.0
 ARRIVAL = 5.0  # how near the target counts as there
@@ -86,15 +83,25 @@ def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
 
 
 def sense(
-    rules: Rules, state: State, first: int, last: int, places: Array | None, observations: Array
+    rules: Rules,
+    state: State,
+    first: int,
+    last: int,
+    places: Array | None,
+    lengths: Array,
+    observations: Array,
 ) -> None:
     if rules.rays:
         for i in among(state.robots, first, last).stepping:
-            _sense_rays(rules, state, uint64(i), places, observations)
+            _sense_rays(rules, state, uint64(i), places, load(lengths, i % BATCH), observations)
     else:
         for at in range(first, last, WIDTH):
             robots = squad_at(state.robots, at)
             put_pairs(observations, at, robots.bumped, robots.nearer, robots.stepping)
+
+
+def has_rays(rules: Rules) -> bool:
+    return rules.rays
 
 
 def flag(rules: Rules, robots: Squad) -> Mask:
@@ -102,7 +109,7 @@ def flag(rules: Rules, robots: Squad) -> Mask:
 
 
 @inline
-def rays_of(rules: Rules, scene: Scene, robot: Record) -> Rays:
+def rays_of(rules: Rules, robot: Record) -> Rays:
     dx, dy = load(_RAY_DX, robot.heading), load(_RAY_DY, robot.heading)
     # The outermost two are a right angle apart, so each is the normal of the other.
     wedge = (pick(dx, 3), pick(dy, 3)), (pick(dx, 4), pick(dy, 4))
@@ -117,7 +124,12 @@ def turn_of(action: Int8) -> Int8:
 
 @inline
 def _sense_rays(
-    rules: Rules, state: State, index: int, places: Array | None, observations: Array
+    rules: Rules,
+    state: State,
+    index: int,
+    places: Array | None,
+    lengths: Float8,
+    observations: Array,
 ) -> None:
     robot = member_at(state.robots, index)
     dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
@@ -129,12 +141,8 @@ def _sense_rays(
     observations[index, BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
     observations[index, BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
 
-    rays = rays_of(rules, state.scene, robot)
-    seen = look_nearby(
-        state.patches, state.scene, state.worlds, index, robot, robot.x, robot.y, rays
-    )
-    robot.leeway = gap_of(state.scene, seen)
-    lengths = minimum(seen[1], cast_at_others(state.scene, crowd_of(places, index), robot, rays))
+    crowd, rays = crowd_of(places, index), rays_of(rules, robot)
+    lengths = minimum(lengths, cast_at_others(state.scene, crowd, robot, rays))
     readings = minimum(maximum(lengths * (1 / SIGHT), 0), 1)
     for ray in range(_RAYS):
         observations[index, FIRST_RAY + ray] = pick(readings, ray)

@@ -15,7 +15,6 @@ from gym_robust_nav.sim.capsules import (
     FAR,
     FIELDS,
     RADIUS,
-    Rays,
     X,
     Y,
     block_at,
@@ -25,11 +24,9 @@ from gym_robust_nav.sim.capsules import (
 from gym_robust_nav.sim.queries import (
     UNMOVED,
     Run,
-    Seen,
     body_run,
     look,
     look_at,
-    nothing_seen,
     slabs_at,
     wall_run,
     words_of,
@@ -39,7 +36,7 @@ from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, store
 from gym_robust_nav.sim.simd.instructions import following, rarely
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Mask, bits, full, mask_of
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, Mask, bits, full, mask_of
 
 SKIN = 12.0  # how far a robot's aim may stray; the scene's reach includes this
 _SPACING = 16.0  # every point is well within `SKIN` of a centre
@@ -50,24 +47,27 @@ _LABEL = np.dtype([("number", "i8"), ("blocks", "i8")])
 
 
 class Patches(NamedTuple):
-    own: Array  # float32 [robot, block, field, slot]
-    shelves: Array  # the same by shelf: patches that were made lately, if those are remembered
+    room: int  # blocks for each patch
+    own: Array  # float32 [block, field, slot]: robot after robot
+    shelves: Array  # float32 [shelf, block, field, slot]: recent patches, if they are remembered
     labels: Array  # _LABEL [shelf]
 
     def remembered(self) -> "Patches":
         """For robots of one thread that run in the same worlds, until `forget`."""
-        return _with_shelves(self.own, _SHELVES)
+        return self._replace(
+            shelves=_new_blocks(_SHELVES, self.room), labels=np.zeros(_SHELVES, _LABEL)
+        )
 
     def forget(self) -> None:
         self.labels["number"] = _EMPTY_SHELF
 
 
-def new_patches(robots: int, blocks: int) -> Patches:
-    return _with_shelves(aligned_zeros((robots, blocks, FIELDS, WIDTH), np.float32), 0)
+def new_patches(robots: int, room: int) -> Patches:
+    return Patches(room, _new_blocks(robots * room), _new_blocks(0, room), np.zeros(0, _LABEL))
 
 
-def _with_shelves(own: Array, count: int) -> Patches:
-    return Patches(own, aligned_zeros((count, *own.shape[1:]), own.dtype), np.zeros(count, _LABEL))
+def _new_blocks(*shape: int) -> Array:
+    return aligned_zeros((*shape, FIELDS, WIDTH), np.float32)
 
 
 @inline
@@ -99,7 +99,7 @@ def _renew(patches: Patches, scene: Scene, worlds: Worlds, index: int, robot: Re
     robot.patch_x, robot.patch_y = (column + 0.5) * _SPACING, (row + 0.5) * _SPACING
     columns, rows = int(scene.width / _SPACING) + 1, int(scene.height / _SPACING) + 1
     number = (robot.world * rows + row) * columns + column + 1
-    own, shelf = patches.own[uint64(index)], uint64(number % _SHELVES)
+    own, shelf = patches.own[index * patches.room :][: patches.room], uint64(number % _SHELVES)
     remembers = len(patches.labels) > 0
     if remembers and patches.labels[shelf].number == number:
         blocks = patches.labels[shelf].blocks
@@ -113,26 +113,35 @@ def _renew(patches: Patches, scene: Scene, worlds: Worlds, index: int, robot: Re
 
 
 @inline
-def look_nearby(
-    patches: Patches | None,
-    scene: Scene,
-    worlds: Worlds,
-    index: int,
-    robot: Record,
-    x: float,
-    y: float,
-    rays: Rays | None,
-) -> Seen:
-    """Like `look`, from the robot's place or from its aim."""
+def look_from_aim(
+    patches: Patches | None, scene: Scene, worlds: Worlds, index: int, robot: Record
+) -> Float8:
+    """Like `look`."""
+    x, y = robot.aim_x, robot.aim_y
+    if patches is not None and not rarely(robot.patch_blocks == 0):
+        first, last, dx, dy = patch_run(patches, index, robot)
+        nearest = distances_to(block_at(patches.own, first, dx, dy), x, y)
+        if rarely(robot.patch_blocks > 1):
+            nearest = look_at(patches.own, (first + uint64(1), last, dx, dy), x, y, nearest)
+        return nearest
+    return look(scene, worlds, robot.world, x, y)
+
+
+@inline
+def patch_run(patches: Patches | None, index: int, robot: Record) -> Run:
+    """It is empty if the robot has no patch."""
     if patches is None:
-        return look(scene, worlds, robot.world, x, y, rays)
-    if rarely(robot.patch_blocks == 0):
-        return look(scene, worlds, robot.world, x, y, rays)
-    own = patches.own[uint64(index)]
-    if rays is None and not rarely(robot.patch_blocks > 1):
-        return distances_to(block_at(own, 0, UNMOVED, UNMOVED), x, y), full(FAR)
-    run = uint64(0), uint64(robot.patch_blocks), UNMOVED, UNMOVED
-    return look_at(scene, own, run, x, y, rays, nothing_seen(scene))
+        return uint64(0), uint64(0), UNMOVED, UNMOVED
+    first = uint64(index * patches.room)
+    return first, first + uint64(robot.patch_blocks), UNMOVED, UNMOVED
+
+
+@inline
+def sources_of(patches: Patches | None, scene: Scene) -> tuple[Array, Array]:
+    """The blocks that a `Run` may count: the scene's, or the copies."""
+    if patches is None:
+        return scene.blocks, scene.blocks
+    return scene.blocks, patches.own
 
 
 @inline

@@ -1,4 +1,4 @@
-"""What a robot asks of its world: does it fit here, and what do its rays meet?"""
+"""What a robot asks of its world: what is near, and does it fit here?"""
 
 from typing import Any
 
@@ -7,13 +7,8 @@ import numpy as np
 from gym_robust_nav.jit import Array, inline, int64, kernel, routine, uint64
 from gym_robust_nav.sim.capsules import (
     FAR,
-    Rays,
     block_at,
-    capsule_at,
-    cast,
     distances_to,
-    in_wedge,
-    squared_distances,
     winding,
 )
 from gym_robust_nav.sim.scene import (
@@ -31,29 +26,23 @@ from gym_robust_nav.sim.scene import (
 )
 from gym_robust_nav.sim.simd.instructions import following
 from gym_robust_nav.sim.simd.loops import set_bits
-from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum, smallest
+from gym_robust_nav.sim.simd.vectors import Float8, bits, full, minimum, smallest
 
 UNMOVED = np.float32(-0.0)  # the offset of a wall: adding this zero takes no instruction
-Seen = tuple[Float8, Float8]  # distances to outlines, of which the least counts; the rays' lengths
 Run = tuple[Any, Any, Offset, Offset]  # blocks from the first to before the second, and their shift
 
 
 @inline
-def look(scene: Scene, worlds: Worlds, world: int, x: float, y: float, rays: Rays | None) -> Seen:
-    """What is around a point in the arena. It is exact up to the scene's reach."""
-    walls = wall_run(scene, x, y)
-    seen = look_at(scene, scene.blocks, walls, x, y, rays, nothing_seen(scene))
+def look(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> Float8:
+    """Distances to outlines, of which the least is exact up to the scene's reach."""
+    nearest = look_at(scene.blocks, wall_run(scene, x, y), x, y, full(scene.reach))
     across, along = slabs_at(scene, worlds, world, x, y)
     for word in words_of(along):
         for bit in set_bits(across[word] & along[word]):
-            body = body_run(scene, worlds, world, word, bit)
-            seen = look_at(scene, scene.blocks, body, x, y, rays, seen)
-    return seen
-
-
-@inline
-def gap_of(scene: Scene, seen: Seen) -> float:
-    return float(smallest(seen[0]) - np.float32(scene.radius))
+            nearest = look_at(
+                scene.blocks, body_run(scene, worlds, world, word, bit), x, y, nearest
+            )
+    return nearest
 
 
 @routine
@@ -61,7 +50,7 @@ def gap_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> floa
     """The gap between a robot here and the nearest outline: negative where they overlap."""
     if not (0 <= x <= scene.width and 0 <= y <= scene.height):
         return -scene.radius
-    return float(smallest(look(scene, worlds, world, x, y, None)[0]) - scene.radius)
+    return float(smallest(look(scene, worlds, world, x, y)) - scene.radius)
 
 
 @routine
@@ -84,8 +73,8 @@ def would_cover(scene: Scene, body: int, dx: Offset, dy: Offset, x: float, y: fl
     if not holds(body_box(shape, dx, dy, scene.radius), x, y):
         return False
     first, last = uint64(shape.first), uint64(shape.last)
-    seen = look_at(scene, scene.blocks, (first, last, dx, dy), x, y, None, nothing_seen(scene))
-    return gap_of(scene, seen) < 0 or _solids_holding(scene, first, last, x - dx, y - dy) > 0
+    touches = bits(look_at(scene.blocks, (first, last, dx, dy), x, y, full(FAR)) < scene.radius)
+    return bool(touches or _solids_holding(scene, first, last, x - dx, y - dy) > 0)
 
 
 @kernel
@@ -133,38 +122,12 @@ def body_run(scene: Scene, worlds: Worlds, world: int, word: int, bit: int) -> R
 
 
 @inline
-def nothing_seen(scene: Scene) -> Seen:
-    return full(scene.reach), full(FAR)
-
-
-@inline
-def look_at(
-    scene: Scene,
-    blocks: Array,
-    run: Run,
-    x: float,
-    y: float,
-    rays: Rays | None,
-    seen: Seen,
-) -> Seen:
+def look_at(blocks: Array, run: Run, x: float, y: float, nearest: Float8) -> Float8:
     block, last, dx, dy = run
-    nearest, lengths = seen
-    first, visible = block, 0  # a bit for each capsule of up to eight blocks from the first
     while block < last:
-        capsules = block_at(blocks, block, dx, dy)
-        nearest = minimum(nearest, distances_to(capsules, x, y))
-        if rays is not None:
-            limit = capsules.radius + rays.reach
-            in_sight = bits(squared_distances(capsules, x, y) < limit * limit)
-            in_sight &= in_wedge(capsules, x, y, rays.wedge, rays.girth + scene.rounding)
-            visible |= in_sight << (WIDTH * int64(block - first))
+        nearest = minimum(nearest, distances_to(block_at(blocks, block, dx, dy), x, y))
         block = following(block)
-        if rays is not None and (block == last) | (block - first == WIDTH):
-            for bit in set_bits(visible):
-                capsule = capsule_at(blocks, int64(first) + (bit >> 3), bit & 7, dx, dy)
-                lengths = minimum(lengths, cast(capsule, np.float32(x), np.float32(y), rays))
-            first, visible = block, 0
-    return nearest, lengths
+    return nearest
 
 
 @inline

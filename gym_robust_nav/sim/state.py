@@ -11,7 +11,9 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.faults import FaultState
 from gym_robust_nav.sim.patches import Patches
 from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav.sim.simd.arrays import on_stack
 from gym_robust_nav.sim.simd.squads import EVERYONE, new_squads
+from gym_robust_nav.sim.simd.vectors import WIDTH
 
 LANE = np.dtype(
     [
@@ -57,6 +59,9 @@ ROBOT = [
 
 Pose = tuple[float, float, float]  # x, y and heading in radians
 NOWHERE = (np.nan, np.nan, np.nan)
+
+BATCH = 128  # robots whose data stays in the fastest cache from one phase of a step to the next
+batch_rows = on_stack((BATCH, WIDTH), np.float32)  # robot i has row i % BATCH
 
 TRAIL_EVERY = 4  # steps between the points of a trail
 TRAIL_POINTS = 2_560

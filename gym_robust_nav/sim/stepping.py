@@ -9,14 +9,13 @@ from gym_robust_nav.sim import task
 from gym_robust_nav.sim.faults import apply_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
 from gym_robust_nav.sim.moving import move_robots
+from gym_robust_nav.sim.sight import cast_rays
 from gym_robust_nav.sim.simd.arrays import put
 from gym_robust_nav.sim.simd.instructions import count_bits
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, bits, slots, where
-from gym_robust_nav.sim.state import TRAIL_EVERY, TRAIL_POINTS, State
-
-_BATCH = 128  # lanes whose data stays in the fastest cache from one phase to the next
+from gym_robust_nav.sim.state import BATCH, TRAIL_EVERY, TRAIL_POINTS, State, batch_rows
 
 
 class Results(NamedTuple):
@@ -46,8 +45,12 @@ def observe_robots(
     state: State, observations: Array, first: int, last: int, places: Array | None
 ) -> None:
     """Write what the sensors report, of the robots that are `stepping`."""
-    robots = state.robots
-    task.sense(state.rules, state, first, last, places, observations)
+    robots, lengths = state.robots, batch_rows()
+    for batch in range(first, last, BATCH):
+        end = min(batch + BATCH, last)
+        if task.has_rays(state.rules):
+            cast_rays(state, batch, end, lengths)
+        task.sense(state.rules, state, batch, end, places, lengths, observations)
     for i in among(robots, first, last if state.faults.rows.shape[1] else first).stepping:
         apply_faults(state.faults, i, member_at(robots, i).steps, observations, i)
     for i in among(robots, first, last if state.trails.shape[1] else first).stepping:
@@ -61,8 +64,8 @@ def observe_robots(
 def step_lanes(frozen: Frozen, actions: Array, results: Results, first: int, last: int) -> int:
     """Step a range of lanes of one robot each. Returns how many rest afterwards."""
     state, resting = thaw(frozen), 0
-    for start in range(first, last, _BATCH):
-        end = min(start + _BATCH, last)
+    for start in range(first, last, BATCH):
+        end = min(start + BATCH, last)
         step_robots(state, actions, results.observations, start, end, None)
         resting += _report(state, results, start, end)
     return resting

@@ -5,7 +5,6 @@ from typing import Any
 from gym_robust_nav.jit import Array, Function, Record, specialise
 from gym_robust_nav.sim import khepera, navigation, rng
 from gym_robust_nav.sim.capsules import Rays
-from gym_robust_nav.sim.scene import Scene
 from gym_robust_nav.sim.simd.squads import Squad
 from gym_robust_nav.sim.simd.vectors import Mask
 from gym_robust_nav.sim.state import Pose, State
@@ -50,14 +49,25 @@ def settle(rules: Any, robots: Squad, blocked: Mask) -> None:
 
 @_per_task
 def sense(
-    rules: Any, state: State, first: int, last: int, places: Array | None, observations: Array
+    rules: Any,
+    state: State,
+    first: int,
+    last: int,
+    places: Array | None,
+    lengths: Array,
+    observations: Array,
 ) -> None:
     """Write what the `stepping` robots truly observe, and take back pay that it does not earn."""
     raise NotImplementedError
 
 
 @_per_task
-def rays_of(rules: Any, scene: Scene, robot: Record) -> Rays:
+def has_rays(rules: Any) -> bool:
+    raise NotImplementedError
+
+
+@_per_task
+def rays_of(rules: Any, robot: Record) -> Rays:
     raise NotImplementedError
 
 

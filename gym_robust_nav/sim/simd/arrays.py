@@ -1,16 +1,19 @@
 """Moves vectors out of arrays and into them. All the arrays are in C order."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 import numpy.typing as npt
 from llvmlite import ir
 from numba.core import cgutils
+from numba.np.arrayobj import populate_array
 
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.simd.instructions import INDEX, Call, instruction, types
-from gym_robust_nav.sim.simd.vectors import MASK, WIDTH, Vector, shuffle
+from gym_robust_nav.sim.simd.vectors import MASK, WIDTH, Vector, lesser, shuffle
 
 CACHE_LINE = 64
 _PAIRS, _WORDS = ir.VectorType(ir.FloatType(), 2 * WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
@@ -22,6 +25,25 @@ def aligned_zeros(shape: tuple[int, ...], dtype: npt.DTypeLike) -> Array:
     room = np.zeros(size + CACHE_LINE, np.uint8)
     start = -room.ctypes.data % CACHE_LINE
     return room[start : start + size].view(dtype).reshape(shape)
+
+
+def on_stack(shape: tuple[int, ...], dtype: npt.DTypeLike) -> Callable[[], Array]:
+    """A kernel function that gives an unfilled array, which lasts until its caller returns."""
+    like = np.empty(shape, dtype)
+    kind = numba.typeof(like)
+
+    @instruction(kind)
+    def new_array(call: Call) -> Any:
+        context, builder = call.context, call.builder
+        room = cgutils.alloca_once(builder, cgutils.int8_t, like.nbytes)
+        room.align = CACHE_LINE
+        array = context.make_array(kind)(context, builder)
+        data = builder.bitcast(room, array.data.type)
+        sizes, strides = ([*map(cgutils.intp_t, each)] for each in (like.shape, like.strides))
+        populate_array(array, data, sizes, strides, like.itemsize, None)
+        return array._getvalue()
+
+    return new_array
 
 
 @instruction(lambda array, *index: Vector(array.dtype))
@@ -89,15 +111,20 @@ def permute(call: Call, values: Any, indices: Any) -> Any:
     return chosen
 
 
-@instruction(types.none)
-def prefetch(call: Call, array: Any, lines: Any) -> None:
-    """Start to load cache lines from the start of an array. It cannot fail."""
+@instruction(lambda array, first: Vector(array.dtype)(array, types.intp))
+def smallest_of_rows(call: Call, array: Any, first: Any) -> Any:
+    """`array[first : first + 8].min(axis=1)`, of floats."""
     builder = call.builder
-    start = builder.bitcast(_view(call, call.kinds[0], array).data, cgutils.voidptr_t)
-    with cgutils.for_range(builder, lines) as loop:
-        line = builder.gep(start, [builder.mul(loop.index, loop.index.type(CACHE_LINE))])
-        to_read, to_keep, as_data = INDEX(0), INDEX(3), INDEX(1)
-        call.llvm("prefetch", ir.VoidType(), line, to_read, to_keep, as_data)
+    rows = [
+        builder.load(_row(call, call.kinds, array, [builder.add(first, first.type(row))]), align=1)
+        for row in (0, 4, 2, 6, 1, 5, 3, 7)
+    ]
+    for size in 4, 2, 1:  # each round halves the candidates, and packs two rows into one
+        low = [slot + (WIDTH - size if slot & size else 0) for slot in range(WIDTH)]
+        halves = low, [slot + size for slot in low]
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        rows = [lesser(call, *(shuffle(builder, *pair, half) for half in halves)) for pair in pairs]
+    return rows[0]
 
 
 def _view(call: Call, kind: Any, array: Any) -> Any:

@@ -104,6 +104,10 @@ def _compare(builder: Any, kind: Any, sign: str, a: Any, b: Any) -> Any:
     return getattr(builder, name)(sign, a, b)
 
 
+def lesser(call: Call, a: Any, b: Any) -> Any:
+    return call.builder.select(_compare(call.builder, call.result, "<", a, b), a, b)
+
+
 def _define_operator(symbol: Any, emit: Any, result: Vector | None = None) -> None:
     @infer_global(symbol)
     class Typing(AbstractTemplate):
@@ -179,7 +183,7 @@ def where(call: Call, mask: Any, a: Any, b: Any) -> Any:
 
 @instruction(_alike)
 def minimum(call: Call, a: Any, b: Any) -> Any:
-    return call.builder.select(_compare(call.builder, call.result, "<", a, b), a, b)
+    return lesser(call, a, b)
 
 
 @instruction(_alike)
@@ -207,7 +211,7 @@ def smallest(call: Call, values: Any) -> Any:
     builder = call.builder
     for stride in 4, 2, 1:
         others = shuffle(builder, values, values, [slot ^ stride for slot in range(WIDTH)])
-        values = builder.select(_compare(builder, call.result, "<", values, others), values, others)
+        values = lesser(call, values, others)
     return builder.extract_element(values, INDEX(0))
 
 
