@@ -9,13 +9,14 @@ import numpy as np
 from gym_robust_nav.jit import Array, inline
 from gym_robust_nav.sim import task
 from gym_robust_nav.sim.crowd import announce_all, block_each_other
-from gym_robust_nav.sim.patches import have_strayed, look_from_aim, renew_patches
+from gym_robust_nav.sim.patches import glance, have_strayed, patch_run, renew_patches, sources_of
 from gym_robust_nav.sim.perturb import drift_worlds
+from gym_robust_nav.sim.queries import look, look_at
 from gym_robust_nav.sim.simd.arrays import smallest_of_rows, store
 from gym_robust_nav.sim.simd.instructions import rarely
-from gym_robust_nav.sim.simd.loops import among
+from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, absolute, bits, convert, where
+from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, absolute, bits, convert, full, where
 from gym_robust_nav.sim.state import BATCH, State, batch_rows
 
 
@@ -57,13 +58,25 @@ def _aim(state: State, robots: Squad, actions: Array, first: int) -> None:
 @inline
 def _measure_gaps(state: State, first: int, last: int) -> None:
     scene, nearest = state.scene, batch_rows()
-    for i in among(state.robots, first, last).unsure:
-        robot = member_at(state.robots, i)
-        store(look_from_aim(state.patches, scene, state.worlds, i, robot), nearest, i % BATCH)
+    glance(state.patches, state.robots, first, last, nearest)
     for at in range(first, last, WIDTH):
         robots = squad_at(state.robots, at)
-        gaps = smallest_of_rows(nearest, at % BATCH) - scene.radius
+        beyond_a_glance = bits(robots.unsure & ~(robots.patch_blocks == 1))
+        if rarely(beyond_a_glance):
+            for slot in set_bits(beyond_a_glance):
+                store(_look_from_aim(state, at + slot), nearest, at + slot - first)
+        gaps = smallest_of_rows(nearest, at - first) - scene.radius
         robots.gap = where(robots.unsure, gaps, robots.gap)
+
+
+@inline
+def _look_from_aim(state: State, index: int) -> Float8:
+    scene, robot = state.scene, member_at(state.robots, index)
+    if robot.patch_blocks == 0:
+        return look(scene, state.worlds, robot.world, robot.aim_x, robot.aim_y)
+    _, copies = sources_of(state.patches, scene)
+    run = patch_run(state.patches, index, robot)
+    return look_at(copies, run, robot.aim_x, robot.aim_y, full(scene.reach))
 
 
 @inline

@@ -25,18 +25,16 @@ from gym_robust_nav.sim.queries import (
     UNMOVED,
     Run,
     body_run,
-    look,
-    look_at,
     slabs_at,
     wall_run,
     words_of,
 )
 from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, store
-from gym_robust_nav.sim.simd.instructions import following, rarely
+from gym_robust_nav.sim.simd.instructions import following
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, Mask, bits, full, mask_of
+from gym_robust_nav.sim.simd.vectors import WIDTH, Mask, bits, full, mask_of
 
 SKIN = 12.0  # how far a robot's aim may stray; the scene's reach includes this
 _SPACING = 16.0  # every point is well within `SKIN` of a centre
@@ -113,18 +111,13 @@ def _renew(patches: Patches, scene: Scene, worlds: Worlds, index: int, robot: Re
 
 
 @inline
-def look_from_aim(
-    patches: Patches | None, scene: Scene, worlds: Worlds, index: int, robot: Record
-) -> Float8:
-    """Like `look`."""
-    x, y = robot.aim_x, robot.aim_y
-    if patches is not None and not rarely(robot.patch_blocks == 0):
-        first, last, dx, dy = patch_run(patches, index, robot)
-        nearest = distances_to(block_at(patches.own, first, dx, dy), x, y)
-        if rarely(robot.patch_blocks > 1):
-            nearest = look_at(patches.own, (first + uint64(1), last, dx, dy), x, y, nearest)
-        return nearest
-    return look(scene, worlds, robot.world, x, y)
+def glance(patches: Patches | None, robots: Array, first: int, last: int, nearest: Array) -> None:
+    """Write the distances from `unsure` robots' aims to the first blocks of their patches."""
+    if patches is not None:
+        for i in among(robots, first, last).unsure:
+            robot, block = member_at(robots, i), i * patches.room
+            capsules = block_at(patches.own, block, UNMOVED, UNMOVED)
+            store(distances_to(capsules, robot.aim_x, robot.aim_y), nearest, i - first)
 
 
 @inline

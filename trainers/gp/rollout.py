@@ -19,9 +19,10 @@ from trainers.gp.controller import ProgramPolicy, Tables, is_true, jump_tables
 from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, part_of, stride_tables
 
 _NO_GAME = -1
+_FIRST_SAVE = 32
 _TRACK = [
-    ("open", "?"),  # it has a game, or has yet to ask for one
-    ("due", "?"),  # to ask
+    ("open", "?"),  # it has a game
+    ("due", "?"),  # for another
     ("game", "i8"),
     ("table", "i8"),  # where its program's strides start
     ("row", "i8"),  # of the stride that it takes; then, the first of those that may follow
@@ -32,6 +33,7 @@ _TRACK = [
     ("saved_rest", "i8"),
     ("saved_steps", "i8"),
     ("saved_moves", "i8"),
+    ("next_save", "i8"),  # in moves
 ]
 
 
@@ -62,12 +64,10 @@ class Programs:
 def _roll_out(replay: Replay, tables: Tables, steady: bool, games: Array, tracks: Array) -> None:
     state, first = replay.state, replay.first
     for at in range(0, TRACKS, WIDTH):
-        squad_at(tracks, at).open, squad_at(tracks, at).game = True, _NO_GAME
+        some = squad_at(tracks, at)
+        some.due, some.game = True, _NO_GAME
     open_tracks = TRACKS
     while open_tracks:
-        for at in range(0, TRACKS, WIDTH):
-            some = squad_at(tracks, at)
-            some.due = some.open & squad_at(state.robots, first + at).resting
         for i in among(tracks, 0, TRACKS).due:
             open_tracks -= not _next_game(replay, tables, games, member_at(tracks, i), first + i)
         _choose(replay, tables, steady, tracks)
@@ -82,11 +82,11 @@ def _next_game(replay: Replay, tables: Tables, games: Array, track: Record, lane
     if track.game != _NO_GAME:
         _note(games[track.game], member_at(replay.state.robots, lane), track.skipped)
     track.game = claim(replay.taken, 1)
-    track.open = track.game < len(games)
+    track.open, track.due = track.game < len(games), False
     if track.open:
         begin_replay(replay, games[track.game].lane, lane)
         track.table = track.row = tables.starts[games[track.game].who]
-        track.skipped = track.saved_moves = 0
+        track.skipped, track.next_save = 0, _FIRST_SAVE
         track.saved_x = np.nan
     return bool(track.open)
 
@@ -109,6 +109,7 @@ def _choose(replay: Replay, tables: Tables, steady: bool, tracks: Array) -> None
                 _skip_cycles(some, robots, replay.state.step_limit)
                 _turn_and_idle(some, robots, replay.state.step_limit)
             some.row = some.table + part_of(some.stride, NEXT)
+            some.due = some.open & robots.resting
 
 
 @inline
@@ -130,7 +131,7 @@ def _turn_and_idle(tracks: Squad, robots: Squad, limit: int) -> None:
         tracks.skipped += where(over, limit - robots.steps, 0)
         steps = where(over, limit, steps)
         robots.resting |= over
-    robots.steps = steps
+    robots.steps = where(robots.resting & ~over, robots.steps, steps)
     robots.heading += part_of(tracks.stride, TURN)
 
 
@@ -140,18 +141,22 @@ def _skip_cycles(tracks: Squad, robots: Squad, limit: int) -> None:
 
     Brent's method notices that, by comparing with a state that is saved ever more rarely.
     """
+    in_place = (robots.x == tracks.saved_x) & (robots.y == tracks.saved_y) & ~robots.resting
+    due = robots.moves > tracks.next_save
+    if not rarely(bits(in_place | due)):
+        return
     rest = tracks.row << 8 | robots.heading
-    back = (robots.x == tracks.saved_x) & (robots.y == tracks.saved_y) & (rest == tracks.saved_rest)
-    back &= ~robots.resting
-    due = ~back & (2 * robots.moves > 3 * tracks.saved_moves + 64)
-    if rarely(bits(back)):
+    back = in_place & (rest == tracks.saved_rest)
+    due &= ~back
+    if bits(back):
         period = where(back, robots.steps - tracks.saved_steps, 1)
         cycles = where(back, limit - robots.steps, 0) // period
         robots.moves += cycles * (robots.moves - tracks.saved_moves)
         robots.steps += cycles * period
         tracks.skipped += cycles * period
         tracks.saved_x = where(back, np.nan, tracks.saved_x)
-    if rarely(bits(due)):
+    if bits(due):
+        tracks.next_save = where(due, 3 * robots.moves // 2 + _FIRST_SAVE, tracks.next_save)
         tracks.saved_x = where(due, robots.x, tracks.saved_x)
         tracks.saved_y = where(due, robots.y, tracks.saved_y)
         tracks.saved_rest = where(due, rest, tracks.saved_rest)

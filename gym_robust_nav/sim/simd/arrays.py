@@ -113,18 +113,15 @@ def permute(call: Call, values: Any, indices: Any) -> Any:
 
 @instruction(lambda array, first: Vector(array.dtype)(array, types.intp))
 def smallest_of_rows(call: Call, array: Any, first: Any) -> Any:
-    """`array[first : first + 8].min(axis=1)`, of floats."""
-    builder = call.builder
-    rows = [
-        builder.load(_row(call, call.kinds, array, [builder.add(first, first.type(row))]), align=1)
-        for row in (0, 4, 2, 6, 1, 5, 3, 7)
-    ]
-    for size in 4, 2, 1:  # each round halves the candidates, and packs two rows into one
-        low = [slot + (WIDTH - size if slot & size else 0) for slot in range(WIDTH)]
-        halves = low, [slot + size for slot in low]
-        pairs = zip(rows[::2], rows[1::2], strict=True)
-        rows = [lesser(call, *(shuffle(builder, *pair, half) for half in halves)) for pair in pairs]
-    return rows[0]
+    """`array[first : first + 8].min(axis=1)`, of float32."""
+    builder, whole = call.builder, ir.VectorType(ir.FloatType(), WIDTH * WIDTH)
+    start = _row(call, call.kinds, array, [first])
+    values = builder.load(builder.bitcast(start, whole.as_pointer()), align=1)
+    while values.type.count > WIDTH:
+        count = values.type.count
+        even, odd = (shuffle(builder, values, values, range(i, count, 2)) for i in range(2))
+        values = lesser(call, even, odd)
+    return values
 
 
 def _view(call: Call, kind: Any, array: Any) -> Any:
