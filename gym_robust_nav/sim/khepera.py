@@ -73,7 +73,7 @@ def face(rules: Rules, robot: Record, heading: float) -> None:
     robot.cos, robot.sin = math.cos(heading), math.sin(heading)
 
 
-def aim(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
+def steer(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
     left, right = take_pairs(actions, first)
     left_strength, right_strength = wheel_strengths(state.faults, first, robots.steps + 1)
     left, right = _speed(robots, left) * left_strength, _speed(robots, right) * right_strength

@@ -29,24 +29,23 @@ def move_robots(state: State, actions: Array, first: int, last: int, places: Arr
     """
     scene, worlds, patches, robots = state.scene, state.worlds, state.patches, state.robots
     for at in range(first, last, WIDTH):
-        _aim(state, squad_at(robots, at), actions, at)
+        squad = squad_at(robots, at)
+        squad.stepping = ~squad.resting
+        task.steer(state.rules, state, at, squad, actions)
+    for at in range(first, last, WIDTH):
+        _aim(state, squad_at(robots, at))
     renew_patches(patches, scene, worlds, robots, first, last)
     for batch in range(first, last, BATCH):
         _measure_gaps(state, batch, min(batch + BATCH, last))
     block_each_other(state, places)
     for at in range(first, last, WIDTH):
-        if bits(squad_at(robots, at).stepping):
-            _advance(state, squad_at(robots, at))
+        _advance(state, squad_at(robots, at))
     drift_worlds(state, state.drift, first, last)
     announce_all(state, places, False)
 
 
 @inline
-def _aim(state: State, robots: Squad, actions: Array, first: int) -> None:
-    robots.stepping = robots.strayed = robots.unsure = ~robots.resting
-    if rarely(bits(robots.stepping) == 0):
-        return
-    task.aim(state.rules, state, first, robots, actions)
+def _aim(state: State, robots: Squad) -> None:
     robots.aim_x, robots.aim_y = _ahead(robots, robots.stride)
     length = convert(absolute(robots.stride), np.float32)
     robots.gap = robots.leeway - length

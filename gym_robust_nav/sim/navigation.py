@@ -66,7 +66,7 @@ def face(rules: Rules, robot: Record, heading: float) -> None:
     robot.remaining = _distance(robot)
 
 
-def aim(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
+def steer(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
     action = where(robots.resting, WAIT, take(actions, first))
     robots.heading = heading = (robots.heading + turn_of(action)) & (HEADINGS - 1)
     robots.cos, robots.sin = _by_heading(_COS_HALVES, heading), _by_heading(_SIN_HALVES, heading)

@@ -17,24 +17,25 @@ class Replay(NamedTuple):
     state: State
     first: int
     taken: Array  # int64 [1]: how many of the games all the threads have taken
-    openings: Array  # float32 [lane, value]: the observations that the resets gave
+    share: int  # how many would be fair to take
     actions: Array
     action_rows: Array  # the same memory as [lane, part], whatever the task
-    observations: Array
+    observations: Array  # those of the resets among them
 
 
 @inline
-def begin_replay(replay: Replay, source: int, lane: int) -> None:
-    """Make a lane equal to one that has just been reset. They share a world unless it drifts."""
+def copy_lane(replay: Replay, source: int, lane: int) -> None:
+    """Make a lane equal to another. They share a world unless it drifts."""
     state, robot = replay.state, member_at(replay.state.robots, lane)
     state.lanes[lane] = state.lanes[source]
     copy_member(member_at(state.robots, source), robot)
     drop_patch(robot)
-    for value in range(replay.openings.shape[1]):
-        replay.observations[lane, value] = replay.openings[source, value]
+    for value in range(replay.observations.shape[1]):
+        replay.observations[lane, value] = replay.observations[source, value]
     for row in range(state.faults.rows.shape[1]):
         state.faults.rows[lane, row] = state.faults.rows[source, row]
-        state.faults.memory[lane, row, 0] = state.faults.memory[source, row, 0]
+        for step in range(min(robot.steps + 1, state.faults.memory.shape[2])):
+            state.faults.memory[lane, row, step] = state.faults.memory[source, row, step]
     _own_world(state, state.drift, source, lane)
 
 

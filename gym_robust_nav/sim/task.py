@@ -36,7 +36,7 @@ def draw_start(rules: Any, state: State, world: int, key: rng.Key) -> Pose:
 
 
 @_per_task
-def aim(rules: Any, state: State, first: int, robots: Squad, actions: Array) -> None:
+def steer(rules: Any, state: State, first: int, robots: Squad, actions: Array) -> None:
     """Turn the robots, and set their stride. Those that rest stay as they are."""
     raise NotImplementedError
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array, kernel
-from gym_robust_nav.sim.replaying import Replay, begin_replay
+from gym_robust_nav.sim.replaying import Replay, copy_lane
 from gym_robust_nav.sim.simd.instructions import claim
 from gym_robust_nav.sim.simd.squads import member_at
 from gym_robust_nav.sim.stepping import step_robots
@@ -55,7 +55,7 @@ def _roll_out(
         if not len(some):
             return
         for i in range(len(some)):
-            begin_replay(replay, some[i].lane, first + i)
+            copy_lane(replay, some[i].lane, first + i)
             for sub in range(subs.shape[1]):
                 subs[i, sub] = batch.subs[some[i].who, sub]
             for channel in range(actions.shape[1]):

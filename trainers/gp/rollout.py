@@ -8,11 +8,11 @@ from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
 from gym_robust_nav.sim.moving import move_robots
 from gym_robust_nav.sim.navigation import BUMPED, MOVE_COST, NEARER
-from gym_robust_nav.sim.replaying import TRACKS, Replay, begin_replay
+from gym_robust_nav.sim.replaying import TRACKS, Replay, copy_lane
 from gym_robust_nav.sim.simd.arrays import gather, put
 from gym_robust_nav.sim.simd.instructions import claim, rarely
 from gym_robust_nav.sim.simd.loops import among
-from gym_robust_nav.sim.simd.squads import Squad, member_at, new_squads, squad_at
+from gym_robust_nav.sim.simd.squads import Squad, copy_member, member_at, new_squads, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, Int8, bits, slots, where
 from gym_robust_nav.sim.stepping import observe_robots
 from trainers.gp.controller import ProgramPolicy, Tables, is_true, jump_tables
@@ -21,8 +21,7 @@ from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, par
 _NO_GAME = -1
 _FIRST_SAVE = 32
 _TRACK = [
-    ("open", "?"),  # it has a game
-    ("due", "?"),  # for another
+    ("due", "?"),  # for another game
     ("game", "i8"),
     ("table", "i8"),  # where its program's strides start
     ("row", "i8"),  # of the stride that it takes; then, the first of those that may follow
@@ -64,52 +63,57 @@ class Programs:
 def _roll_out(replay: Replay, tables: Tables, steady: bool, games: Array, tracks: Array) -> None:
     state, first = replay.state, replay.first
     for at in range(0, TRACKS, WIDTH):
-        some = squad_at(tracks, at)
-        some.due, some.game = True, _NO_GAME
-    open_tracks = TRACKS
-    while open_tracks:
-        for i in among(tracks, 0, TRACKS).due:
-            open_tracks -= not _next_game(replay, tables, games, member_at(tracks, i), first + i)
-        _choose(replay, tables, steady, tracks)
-        move_robots(state, replay.actions, first, first + TRACKS, None)
+        squad_at(tracks, at).game = _NO_GAME
+    used = min(replay.share, TRACKS)
+    while used:
+        _choose(replay, tables, steady, tracks, used)
+        move_robots(state, replay.actions, first, first + used, None)
         if state.faults.rows.shape[1]:
-            observe_robots(state, replay.observations, first, first + TRACKS, None)
+            observe_robots(state, replay.observations, first, first + used, None)
+        for i in among(tracks, 0, used).due:
+            while i < used and member_at(tracks, i).due:
+                used = _change_game(replay, tables, games, tracks, i, used)
 
 
 @inline
-def _next_game(replay: Replay, tables: Tables, games: Array, track: Record, lane: int) -> bool:
-    """Note how the track's last game went, and begin another if any is left."""
+def _change_game(
+    replay: Replay, tables: Tables, games: Array, tracks: Array, i: int, used: int
+) -> int:
+    """Note how a track's game went, and begin another. Returns how many tracks are used then.
+
+    With no game left, the last track's moves here, so that the squads stay full.
+    """
+    track, lane = member_at(tracks, i), replay.first + i
     if track.game != _NO_GAME:
         _note(games[track.game], member_at(replay.state.robots, lane), track.skipped)
-    track.game = claim(replay.taken, 1)
-    track.open, track.due = track.game < len(games), False
-    if track.open:
-        begin_replay(replay, games[track.game].lane, lane)
-        track.table = track.row = tables.starts[games[track.game].who]
-        track.skipped, track.next_save = 0, _FIRST_SAVE
-        track.saved_x = np.nan
-    return bool(track.open)
+    game, last = claim(replay.taken, 1), used - 1
+    copy_lane(replay, games[game].lane if game < len(games) else replay.first + last, lane)
+    if game >= len(games):
+        copy_member(member_at(tracks, last), track)
+        member_at(replay.state.robots, replay.first + last).resting = True
+        return last
+    track.game, track.due, track.skipped = game, False, 0
+    track.table = track.row = tables.starts[games[game].who]
+    track.saved_x, track.next_save = np.nan, _FIRST_SAVE
+    return used
 
 
 @inline
-def _choose(replay: Replay, tables: Tables, steady: bool, tracks: Array) -> None:
+def _choose(replay: Replay, tables: Tables, steady: bool, tracks: Array, used: int) -> None:
     """Take each program's next stride, up to its action."""
-    for at in range(0, TRACKS, WIDTH):
-        some = squad_at(tracks, at)
-        some.row += where(some.open, _outcomes(replay, replay.first + at), 0)
-    for squad in range(len(tracks)):
+    for at in range(0, used, WIDTH):
+        squad_at(tracks, at).row += _outcomes(replay, replay.first + at)
+    for at in range(0, used, WIDTH):
         for slot in range(WIDTH):
-            track = member_at(tracks, WIDTH * squad + slot)
+            track = member_at(tracks, at + slot)
             track.stride = tables.rows[uint64(track.row)]
-    for at in range(0, TRACKS, WIDTH):
+    for at in range(0, used, WIDTH):
         some, robots = squad_at(tracks, at), squad_at(replay.state.robots, replay.first + at)
-        if bits(some.open):
-            put(replay.actions, replay.first + at, part_of(some.stride, ACTION))
-            if steady:
-                _skip_cycles(some, robots, replay.state.step_limit)
-                _turn_and_idle(some, robots, replay.state.step_limit)
-            some.row = some.table + part_of(some.stride, NEXT)
-            some.due = some.open & robots.resting
+        put(replay.actions, replay.first + at, part_of(some.stride, ACTION))
+        if steady:
+            _skip_cycles(some, robots, replay.state.step_limit)
+            _turn_and_idle(some, robots, replay.state.step_limit)
+        some.row, some.due = some.table + part_of(some.stride, NEXT), robots.resting
 
 
 @inline

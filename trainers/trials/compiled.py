@@ -41,11 +41,12 @@ class CompiledTrials:
         self._replays = [self._new_replay(_LANES_A_THREAD * thread) for thread in range(threads)]
 
     def begin(self, seeds: Array) -> None:
-        for replay in self._replays:
-            if replay.state.patches:
-                replay.state.patches.forget()
         self._simulation.count_episodes(self._lanes, seeds)
         self._simulation.start_episodes(self._openings, self._lanes)
+        for replay in self._replays:
+            replay.observations[:] = self._openings
+            if replay.state.patches:
+                replay.state.patches.forget()
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
         table = np.zeros((len(episodes), len(who)), GAME)
@@ -60,7 +61,8 @@ class CompiledTrials:
     def _play(self, contestants: Contestants, games: Array) -> None:
         self._taken[0] = 0
         threads = min(len(self._replays), -(-len(games) // _GAMES_A_THREAD))
-        run_threads(threads, lambda thread: contestants.roll_out(self._replays[thread], games))
+        replays = [each._replace(share=-(-len(games) // threads)) for each in self._replays]
+        run_threads(threads, lambda thread: contestants.roll_out(replays[thread], games))
 
     def _new_replay(self, first: int) -> Replay:
         simulation = self._simulation
@@ -69,4 +71,4 @@ class CompiledTrials:
         observations, state = aligned_zeros(self._openings.shape, np.float32), simulation.state
         if state.patches and not state.drift:
             state = state._replace(patches=state.patches.remembered())
-        return Replay(state, first, self._taken, self._openings, actions, rows, observations)
+        return Replay(state, first, self._taken, 0, actions, rows, observations)
