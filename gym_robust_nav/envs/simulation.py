@@ -138,11 +138,14 @@ class Simulation:
 
         `spare` gets a copy of the observations, made by the thread that has them in its cache.
         """
-        actions = self.checked(actions)
-        results = self.new_results()
-        state, threads, bounds = self.frozen, self.threads, self._bounds
-        step = self.bound(step_lanes, state, actions, results, 0, 0)
-        resting = [0] * threads
+        actions, results, state = self.checked(actions), self.new_results(), self.frozen
+        step = self._bound.get(step_lanes) or self.bound(step_lanes, state, actions, results, 0, 0)
+        if self.threads == 1:
+            resting_alone = step(state, actions, results, 0, self.size)
+            if spare is not None:
+                spare[...] = results.observations
+            return results, resting_alone
+        threads, bounds, resting = self.threads, self._bounds, [0] * self.threads
 
         def step_share(i: int) -> None:
             first, last = bounds[i], bounds[i + 1]
@@ -273,9 +276,7 @@ class Simulation:
         found = []
 
         def draw_share(i: int) -> None:
-            own = trip and trip._replace(
-                parents=np.empty_like(trip.parents), found=np.empty_like(trip.found)
-            )
+            own = trip and trip.for_another_thread()
             found.append(draw(self.frozen, lanes[i::threads].copy(), HOME, course.spared, own))
 
         run_threads(threads, draw_share)

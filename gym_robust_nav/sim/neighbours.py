@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, routine
+from gym_robust_nav.jit import Array, inline, int64, routine, uint64
 from gym_robust_nav.sim.queries import UNMOVED
 from gym_robust_nav.sim.scene import (
     FIRST_WORD,
@@ -30,7 +30,7 @@ class Neighbour(NamedTuple):
 
 def neighbour_list(scene: Scene) -> Array:
     """Room for any answer: [entry, (block, body)]."""
-    return np.empty((len(scene.blocks), 2), np.int64)
+    return np.empty((len(scene.blocks) + 1, 2), np.int64)
 
 
 @routine
@@ -56,26 +56,31 @@ def list_bodies(
     scene: Scene, worlds: Worlds, world: int, box: Box, below: int, found: Array, count: int
 ) -> int:
     """Add to the list the blocks of the bodies, numbered below `below`, whose boxes meet a box."""
-    index = index_of(worlds, world)
+    index, slabs = index_of(worlds, world), worlds.slabs
+    first_column, last_column = _slabs(scene, worlds, box.left, box.right, scene.width)
+    first_row, last_row = _slabs(scene, worlds, box.bottom, box.top, scene.height)
     for word in range((below + 63) >> 6):
         columns = rows = 0
-        for slab in range(
-            slab_of(worlds, box.left, scene.width), slab_of(worlds, box.right, scene.width) + 1
-        ):
-            columns |= worlds.slabs[index, 0, slab, FIRST_WORD + word]
-        for slab in range(
-            slab_of(worlds, box.bottom, scene.height), slab_of(worlds, box.top, scene.height) + 1
-        ):
-            rows |= worlds.slabs[index, 1, slab, FIRST_WORD + word]
+        for slab in range(first_column, last_column + 1):
+            columns |= slabs[index, 0, slab, FIRST_WORD + word]
+        for slab in range(first_row, last_row + 1):
+            rows |= slabs[index, 1, slab, FIRST_WORD + word]
         for bit in set_bits(columns & rows):
-            body = 64 * word + bit
+            body = uint64(64 * word + bit)
             shape = scene.bodies[body]
             dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
-            if (body < below) & _meet(box, body_box(shape, dx, dy, 0.0)):
-                for block in range(shape.first, shape.last):
-                    found[count, 0], found[count, 1] = block, body
-                    count += 1
+            counts = (int64(body) < below) & _meet(box, body_box(shape, dx, dy, 0.0))
+            for block in range(shape.first, shape.last):
+                found[uint64(count), 0], found[uint64(count), 1] = block, body
+                count += counts  # a branch here would be hard to guess
     return count
+
+
+@inline
+def _slabs(scene: Scene, worlds: Worlds, low: float, high: float, extent: float) -> tuple[int, int]:
+    """A slab holds what is within reach, so those well inside a span hold all that meets it."""
+    inset = min(0.99 * scene.reach, (high - low) / 2)
+    return slab_of(worlds, low + inset, extent), slab_of(worlds, high - inset, extent)
 
 
 @inline

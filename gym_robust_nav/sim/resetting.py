@@ -9,7 +9,7 @@ from gym_robust_nav.sim import rng, task
 from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
 from gym_robust_nav.sim.faults import begin_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
-from gym_robust_nav.sim.passage import Trip, is_open
+from gym_robust_nav.sim.passage import Trip, search
 from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.perturb import perturb
 from gym_robust_nav.sim.scene import FIRST_LANE, HOME, copy_world
@@ -55,7 +55,7 @@ def draw_worlds(
                 state.scene, state.worlds, world, record.moved, state.displacement, spared, variant
             )
             if trip is not None:
-                usable = usable and is_open(state.scene, state.worlds, world, trip)
+                usable = usable and search(state.scene, state.worlds, world, trip, True)
             if usable:
                 break
         else:

@@ -14,7 +14,7 @@ from gym_robust_nav.sim.simd.arrays import put
 from gym_robust_nav.sim.simd.instructions import count_bits
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import member_at, squad_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, bits, slots, where
+from gym_robust_nav.sim.simd.vectors import WIDTH, bits, mask_of, slots, where
 from gym_robust_nav.sim.state import BATCH, TRAIL_EVERY, TRAIL_POINTS, State, batch_rows
 
 
@@ -99,7 +99,10 @@ def check_actions(frozen: Frozen, actions: Array) -> int:
 @inline
 def first_invalid(rules: Any, actions: Array) -> int:
     """The index of the first invalid action, or -1."""
+    invalid = mask_of(0)
     for at in range(0, len(actions), WIDTH):
+        invalid |= ~task.are_valid(rules, actions, at)
+    for at in range(0, len(actions) if bits(invalid) else 0, WIDTH):
         for slot in set_bits(bits(~task.are_valid(rules, actions, at))):
             return at + slot
     return -1
