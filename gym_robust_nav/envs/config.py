@@ -149,7 +149,7 @@ class NavigationConfig(WorldConfig):
             actions = np.where(np.isin(actions, range(navigation.ACTIONS)), actions, -1)
         elif actions.dtype.kind not in "iub":
             raise ValueError("not a number")
-        return _for_kernels(actions, np.int64)
+        return np.array(actions, np.int64, order="C")
 
     def action_rule(self) -> str:
         return "a whole number from 0 to 3"
@@ -196,16 +196,10 @@ class KheperaConfig(WorldConfig):
             raise ValueError("not a number")
         if actions.dtype != np.float32:  # a finite speed must stay finite
             actions = np.where(np.isinf(actions), actions, actions.clip(-1.0, 1.0))
-        return _for_kernels(actions, np.float32)
+        return np.array(actions, np.float32, order="C")
 
     def action_rule(self) -> str:
         return "two finite wheel speeds"
-
-
-def _for_kernels(actions: Array, dtype: type) -> Array:
-    if actions.dtype == dtype and actions.flags.carray:  # contiguous, aligned and writeable
-        return actions
-    return np.array(actions, dtype, order="C")
 
 
 CONFIGS: dict[str, type[WorldConfig]] = {

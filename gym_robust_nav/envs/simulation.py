@@ -65,6 +65,7 @@ class Simulation:
         self.size = lanes * robots  # how many robots there are in all
         space = config.observation_space()
         self.observation_shape = (self.size, *space.shape)
+        self._action_dtype = np.dtype(config.action_dtype)
         self.action_shape = (self.size, *(config.action_space().shape or ()))
         self._state = State(
             config.rules(self.stage.map.size),
@@ -125,7 +126,7 @@ class Simulation:
 
     def restart(self, observations: Array, lanes: Array) -> None:
         """Go on to the next episode of lanes that rest. After an error, some may still rest."""
-        self.state.lanes["episode"][lanes] += 1
+        np.add.at(self.state.lanes["episode"], lanes, 1)
         self.start_episodes(observations, lanes)
 
     def start_episodes(self, observations: Array, lanes: Array) -> None:
@@ -158,11 +159,14 @@ class Simulation:
 
     def checked(self, given: Any, names: Sequence[str] | None = None) -> Array:
         """A batch of actions as the kernels take it, or an error that names the lane or robot."""
-        config = self.config
-        try:
-            actions = config.to_actions(given)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"each action must be {config.action_rule()}: {error}") from None
+        config, actions = self.config, given
+        if not (
+            type(given) is np.ndarray and given.dtype is self._action_dtype and given.flags.carray
+        ):
+            try:
+                actions = config.to_actions(given)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise ValueError(f"each action must be {config.action_rule()}: {error}") from None
         if actions.shape != self.action_shape:
             raise ValueError(
                 f"actions must have the shape {self.action_shape}, not {actions.shape}"

@@ -94,7 +94,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 self._reset_at_once(ended, observations, info)
             else:
-                self._ended = np.flatnonzero(ended)
+                self._ended = ended.nonzero()[0]
         if self.render_mode == "human":
             self.render()
         return observations, rewards, terminated, truncated, info
@@ -107,7 +107,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         self.viewer.close()
 
     def _reset_at_once(self, ended: Array, observations: Array, info: dict[str, Any]) -> None:
-        lanes = np.flatnonzero(ended)
+        lanes = ended.nonzero()[0]
         final = np.full(self.num_envs, None, object)
         for lane, observation in zip(lanes.tolist(), observations[lanes], strict=True):
             final[lane] = observation
@@ -120,7 +120,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
     def _restart(self, observations: Array, lanes: Array) -> None:
         assert self._latest is not None
         self.simulation.restart(observations, lanes)
-        self._latest[lanes] = observations[lanes]
+        self._latest[lanes] = observations.take(lanes, 0)
 
     def _info(self, flags: Array, mask: Array) -> dict[str, Any]:
         return {self.config.flag: flags, "_" + self.config.flag: mask.copy()}

@@ -15,8 +15,6 @@ from gym_robust_nav.sim.capsules import (
     FAR,
     FIELDS,
     RADIUS,
-    X,
-    Y,
     block_at,
     distances_to,
     squared_distances,
@@ -30,17 +28,23 @@ from gym_robust_nav.sim.queries import (
     words_of,
 )
 from gym_robust_nav.sim.scene import Scene, Worlds
-from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, store
-from gym_robust_nav.sim.simd.instructions import following
+from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, on_stack, permute, put, store, take
+from gym_robust_nav.sim.simd.instructions import count_bits, following
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Mask, bits, full, mask_of
+from gym_robust_nav.sim.simd.vectors import WIDTH, Mask, bits, convert, mask_of, slots, where
 
 SKIN = 12.0  # how far a robot's aim may stray; the scene's reach includes this
 _SPACING = 16.0  # every point is well within `SKIN` of a centre
 _SHELVES = 4_096  # enough for four worlds of the usual size
 _EMPTY_SHELF = 0
 
+MOST_BLOCKS = 7
+_new_list = on_stack((RADIUS + 1, (MOST_BLOCKS + 1) * WIDTH), np.float32)  # [field, capsule]
+# By the bits of a mask: its slots, followed by the others.
+_CHOSEN_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable").astype(
+    "u1"
+)
 _LABEL = np.dtype([("number", "i8"), ("blocks", "i8")])
 
 
@@ -150,30 +154,36 @@ def _copy_blocks(source: Array, target: Array, blocks: int) -> None:
 def _fill(scene: Scene, worlds: Worlds, robot: Record, patch: Array) -> int:
     """Returns how many blocks that takes, or 0 if there are too few."""
     x, y = min(robot.patch_x, scene.width), min(robot.patch_y, scene.height)
-    for block in range(len(patch)):
-        for field in range(RADIUS + 1):
-            store(full(EMPTY[field]), patch, block, field)
-    count = _copy_near(scene, wall_run(scene, x, y), x, y, patch, 0)
+    near = _new_list()
+    count = _list_near(scene, wall_run(scene, x, y), x, y, near, 0)
     across, along = slabs_at(scene, worlds, robot.world, x, y)
     for word in words_of(along):
         for bit in set_bits(across[word] & along[word]):
             run = body_run(scene, worlds, robot.world, word, bit)
-            count = _copy_near(scene, run, x, y, patch, count)
-    return max(count + WIDTH - 1, WIDTH) // WIDTH if count <= len(patch) * WIDTH else 0
+            count = _list_near(scene, run, x, y, near, count)
+    if count > len(patch) * WIDTH:
+        return 0
+    blocks, block = max(count + WIDTH - 1, WIDTH) // WIDTH, uint64(0)
+    while block < uint64(blocks):
+        filled = int64(block) * WIDTH + slots() < count
+        for field in range(RADIUS + 1):
+            values = where(filled, take(near[field], int64(block) * WIDTH), EMPTY[field])
+            store(values, patch, int64(block) * FIELDS + field)
+        block = following(block)
+    return blocks
 
 
 @inline
-def _copy_near(scene: Scene, run: Run, x: float, y: float, patch: Array, count: int) -> int:
+def _list_near(scene: Scene, run: Run, x: float, y: float, near: Array, count: int) -> int:
+    """Add the capsules within reach to `near`, and count them even if it is full."""
     block, last, dx, dy = run
     while block < last:
         capsules = block_at(scene.blocks, block, dx, dy)
         limit = capsules.radius + scene.reach
-        for slot in set_bits(bits(squared_distances(capsules, x, y) < limit * limit)):
-            to_block, to_slot = uint64(min(count >> 3, len(patch) - 1)), uint64(count & 7)
-            for field in range(RADIUS + 1):
-                patch[to_block, field, to_slot] = scene.blocks[block, field, uint64(slot)]
-            patch[to_block, X, to_slot] += dx
-            patch[to_block, Y, to_slot] += dy
-            count += 1
+        chosen = bits(squared_distances(capsules, x, y) < limit * limit)
+        order = convert(load(_CHOSEN_FIRST, chosen), np.int32)
+        for field in range(RADIUS + 1):
+            put(near[field], min(count, MOST_BLOCKS * WIDTH), permute(capsules[field], order))
+        count += count_bits(chosen)
         block = following(block)
     return count
