@@ -9,14 +9,15 @@ from gym_robust_nav.jit import Array, Record, inline, uint64
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import cast_at_others, crowd_of
-from gym_robust_nav.sim.simd.arrays import load, permute, put_pairs, take
-from gym_robust_nav.sim.simd.loops import among
+from gym_robust_nav.sim.simd.arrays import load, on_stack, permute, put, put_pairs, take
+from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import (
     WIDTH,
     Float8,
     Int8,
     Mask,
+    bits,
     full,
     maximum,
     minimum,
@@ -36,7 +37,7 @@ MOVE, LEFT, RIGHT, WAIT = range(4)
 ACTIONS = 4
 BUMPED, NEARER, DISTANCE, BEARING_COS, BEARING_SIN, FIRST_RAY = range(6)
 RAY_TURNS = (0, 1, -1, 2, -2)  # each ray's direction, in headings to the left
-_RAYS = len(RAY_TURNS)
+_new_senses = on_stack((FIRST_RAY, WIDTH), np.float32)  # [value, robot]
 
 # Multiples of 2^-30 add up without rounding, so a move and its opposite cancel exactly.
 _ANGLES = np.arange(HEADINGS) * (2 * math.pi / HEADINGS)
@@ -91,12 +92,11 @@ def sense(
     lengths: Array,
     observations: Array,
 ) -> None:
-    if rules.rays:
-        for i in among(state.robots, first, last).stepping:
-            _sense_rays(rules, state, uint64(i), places, load(lengths, i % BATCH), observations)
-    else:
-        for at in range(first, last, WIDTH):
-            robots = squad_at(state.robots, at)
+    for at in range(first, last, WIDTH):
+        robots = squad_at(state.robots, at)
+        if rules.rays:
+            _sense_all(rules, state, at, places, lengths, observations)
+        else:
             put_pairs(observations, at, robots.bumped, robots.nearer, robots.stepping)
 
 
@@ -123,29 +123,30 @@ def turn_of(action: Int8) -> Int8:
 
 
 @inline
-def _sense_rays(
+def _sense_all(
     rules: Rules,
     state: State,
-    index: int,
+    first: int,
     places: Array | None,
-    lengths: Float8,
+    lengths: Array,
     observations: Array,
 ) -> None:
-    robot = member_at(state.robots, index)
-    dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
-    distance = _distance(robot)
-    inverse = 1 / max(distance, 1e-9)
-    observations[index, BUMPED] = robot.bumped
-    observations[index, NEARER] = robot.nearer
-    observations[index, DISTANCE] = distance / rules.diagonal
-    observations[index, BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
-    observations[index, BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
-
-    crowd, rays = crowd_of(places, index), rays_of(rules, robot)
-    lengths = minimum(lengths, cast_at_others(state.scene, crowd, robot, rays))
-    readings = minimum(maximum(lengths * (1 / SIGHT), 0), 1)
-    for ray in range(_RAYS):
-        observations[index, FIRST_RAY + ray] = pick(readings, ray)
+    robots, senses = squad_at(state.robots, first), _new_senses()
+    dx, dy = robots.target_x - robots.x, robots.target_y - robots.y
+    distance = _distance(robots)
+    inverse = 1 / maximum(distance, 1e-9)
+    put(senses[BUMPED], 0, robots.bumped)
+    put(senses[NEARER], 0, robots.nearer)
+    put(senses[DISTANCE], 0, distance / rules.diagonal)
+    put(senses[BEARING_COS], 0, (dx * robots.cos + dy * robots.sin) * inverse)
+    put(senses[BEARING_SIN], 0, (dy * robots.cos - dx * robots.sin) * inverse)
+    for slot in set_bits(bits(robots.stepping)):
+        i, robot = first + slot, member_at(state.robots, first + slot)
+        for value in range(FIRST_RAY):
+            observations[uint64(i), value] = senses[value, uint64(slot)]
+        to_robots = cast_at_others(state.scene, crowd_of(places, i), robot, rays_of(rules, robot))
+        readings = minimum(load(lengths, i % BATCH), to_robots) * (1 / SIGHT)
+        put(observations[uint64(i)], FIRST_RAY, minimum(maximum(readings, 0), 1))
 
 
 @inline

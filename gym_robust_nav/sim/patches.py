@@ -17,6 +17,7 @@ from gym_robust_nav.sim.capsules import (
     RADIUS,
     block_at,
     distances_to,
+    in_frame,
     squared_distances,
 )
 from gym_robust_nav.sim.queries import (
@@ -35,6 +36,7 @@ from gym_robust_nav.sim.simd.squads import Squad, member_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, Mask, bits, convert, mask_of, slots, where
 
 SKIN = 12.0  # how far a robot's aim may stray; the scene's reach includes this
+_STANDS_WITHIN = SKIN + 1.5  # of the centre: a move behind its aim, and some for rounding
 _SPACING = 16.0  # every point is well within `SKIN` of a centre
 _SHELVES = 4_096  # enough for four worlds of the usual size
 _EMPTY_SHELF = 0
@@ -177,10 +179,15 @@ def _fill(scene: Scene, worlds: Worlds, robot: Record, patch: Array) -> int:
 def _list_near(scene: Scene, run: Run, x: float, y: float, near: Array, count: int) -> int:
     """Add the capsules within reach to `near`, and count them even if it is full."""
     block, last, dx, dy = run
+    touch = scene.radius + _STANDS_WITHIN
     while block < last:
         capsules = block_at(scene.blocks, block, dx, dy)
         limit = capsules.radius + scene.reach
-        chosen = bits(squared_distances(capsules, x, y) < limit * limit)
+        squared = squared_distances(capsules, x, y)
+        # An edge that faces away from the whole patch, and is too far to touch, cannot matter.
+        _, inside = in_frame(capsules, x - capsules.x, y - capsules.y)
+        hidden = (inside > _STANDS_WITHIN) & (squared > touch * touch) & (capsules.radius == 0)
+        chosen = bits((squared < limit * limit) & ~hidden)
         order = convert(load(_CHOSEN_FIRST, chosen), np.int32)
         for field in range(RADIUS + 1):
             put(near[field], min(count, MOST_BLOCKS * WIDTH), permute(capsules[field], order))

@@ -90,15 +90,16 @@ def _spot(
     scene, robot, (nearest, count) = state.scene, member_at(state.robots, index), seen
     sources, rays = sources_of(state.patches, scene), task.rays_of(state.rules, robot)
     block, last, dx, dy = run
+    x, y = np.float32(robot.x), np.float32(robot.y)
     while block < last:
         if rarely(count == len(sightings)):
             _trace(state.rules, sources, state.robots, sightings, lengths)
             count = 0
         capsules = block_at(sources[1] if copied else sources[0], block, dx, dy)
-        nearest = minimum(nearest, distances_to(capsules, robot.x, robot.y))
+        nearest = minimum(nearest, distances_to(capsules, x, y))
         limit = capsules.radius + rays.reach
-        slots = bits(squared_distances(capsules, robot.x, robot.y) < limit * limit)
-        slots &= in_wedge(capsules, robot.x, robot.y, rays.wedge, rays.girth + scene.rounding)
+        slots = bits(squared_distances(capsules, x, y) < limit * limit)
+        slots &= in_wedge(capsules, x, y, rays.wedge, rays.girth + scene.rounding)
         sighting = sightings[uint64(count)]
         sighting.robot, sighting.block, sighting.copied = index, block, copied
         sighting.dx, sighting.dy, sighting.slots = dx, dy, slots
