@@ -7,7 +7,7 @@ used: they kill forked children, and abort when two Python threads call them.
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 MAX_THREADS = 256
 
@@ -24,7 +24,8 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
     if threads == 1:
         work(0)
         return
-    others = [_pool(os.getpid()).submit(work, thread) for thread in range(1, threads)]
+    pool = _pool(os.getpid(), MAX_THREADS)
+    others = [pool.submit(work, thread) for thread in range(1, threads)]
     try:
         work(0)
     finally:
@@ -34,7 +35,13 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
         other.result()
 
 
+def call_helpers(threads: int, work: Callable[[int], object]) -> list[Future[object]]:
+    """Start `work(1)` to `work(threads - 1)`, or queue them if the last are still running."""
+    pool = _pool(os.getpid(), threads - 1)
+    return [pool.submit(work, thread) for thread in range(1, threads)]
+
+
 @functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """A pool for each process: a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix=f"robust-nav-{process}")
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Pools are by process: a forked child inherits a pool but not its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=f"robust-nav-{process}")

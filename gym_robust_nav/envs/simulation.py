@@ -4,7 +4,8 @@ import contextlib
 import dataclasses
 import math
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,13 @@ from gym_robust_nav.sim.scene import DRAFT, HOME
 from gym_robust_nav.sim.simd.squads import Member, column
 from gym_robust_nav.sim.simd.vectors import WIDTH
 from gym_robust_nav.sim.state import LANE, TRAIL_POINTS, Pose, State, new_robots
-from gym_robust_nav.sim.stepping import Results, check_actions, step_lanes
-from gym_robust_nav.threads import MAX_THREADS, run_threads
+from gym_robust_nav.sim.stepping import UNFINISHED, Results, check_actions, step_lanes
+from gym_robust_nav.sim.teamwork import RESTING, TALLY, new_board
+from gym_robust_nav.threads import MAX_THREADS, call_helpers, run_threads
 
 MAX_LANES = 1 << 20
 _LANES_A_THREAD = 1_024  # fewer are stepped sooner than a thread wakes
-_WORLDS_A_THREAD = 4  # likewise
-_HEAD_START = 768  # lanes that the calling thread steps while the others wake
+_RESETS_A_THREAD = 16  # likewise
 _NO_SEED = -2  # as a lane's episode number
 
 
@@ -59,13 +60,12 @@ class Simulation:
         self.threads = min(
             whole_number("threads", threads, 1, MAX_THREADS), max(1, lanes // _LANES_A_THREAD)
         )
-        ends = np.linspace(min(_HEAD_START, lanes // 2), lanes, self.threads + 1, dtype=int)[1:-1]
-        self._bounds = [0, *(ends // WIDTH * WIDTH).tolist(), lanes]  # of each thread's lanes
         self.stage = Stage(config, lanes)
         self.size = lanes * robots  # how many robots there are in all
         space = config.observation_space()
         self.observation_shape = (self.size, *space.shape)
         self._action_dtype = np.dtype(config.action_dtype)
+        self._no_spare = np.empty((0, *space.shape), np.float32)
         self.action_shape = (self.size, *(config.action_space().shape or ()))
         self._state = State(
             config.rules(self.stage.map.size),
@@ -134,47 +134,32 @@ class Simulation:
         self.draw_worlds(lanes, self.stage.course)
         self._start(lanes, self.stage.course, observations)
 
-    def step(self, actions: Any, spare: Array | None = None) -> tuple[Results, int]:
+    def step(self, given: Any, spare: Array | None = None) -> tuple[Results, int]:
         """Step the lanes that are not resting. Also returns how many rest now.
 
         `spare` gets a copy of the observations, made by the thread that has them in its cache.
         """
-        actions, results, state = self.checked(actions), self.new_results(), self.frozen
-        step = self._bound.get(step_lanes) or self.bound(step_lanes, state, actions, results, 0, 0)
-        if self.threads == 1:
-            resting_alone = step(state, actions, results, 0, self.size)
-            if spare is not None:
-                spare[...] = results.observations
-            return results, resting_alone
-        threads, bounds, resting = self.threads, self._bounds, [0] * self.threads
-
-        def step_share(i: int) -> None:
-            first, last = bounds[i], bounds[i + 1]
-            resting[i] = step(state, actions, results, first, last)
-            if spare is not None:
-                spare[first:last] = results.observations[first:last]
-
-        run_threads(threads, step_share)
-        return results, sum(resting)
+        results, board = self.new_results(), new_board(self.threads)
+        spare = self._no_spare if spare is None else spare
+        arguments = self.frozen, self._converted(given), results, spare, board
+        step = self._bound.get(step_lanes) or self.bound(step_lanes, *arguments, 0)
+        helpers = call_helpers(self.threads, partial(step, *arguments)) if self.threads > 1 else ()
+        resting = step(*arguments, 0)
+        if resting == UNFINISHED:
+            for helper in helpers:
+                helper.result()
+            self.checked(given)
+            resting = int(board[TALLY, RESTING])
+        return results, resting
 
     def checked(self, given: Any, names: Sequence[str] | None = None) -> Array:
         """A batch of actions as the kernels take it, or an error that names the lane or robot."""
-        config, actions = self.config, given
-        if not (
-            type(given) is np.ndarray and given.dtype is self._action_dtype and given.flags.carray
-        ):
-            try:
-                actions = config.to_actions(given)
-            except (TypeError, ValueError, OverflowError) as error:
-                raise ValueError(f"each action must be {config.action_rule()}: {error}") from None
-        if actions.shape != self.action_shape:
-            raise ValueError(
-                f"actions must have the shape {self.action_shape}, not {actions.shape}"
-            )
+        actions = self._converted(given)
         bad = self.bound(check_actions, self.frozen, actions)(self.frozen, actions)
         if bad >= 0:
             name, action = names[bad] if names else f"lane {bad}", np.asarray(given)[bad].tolist()
-            raise ValueError(f"the action of {name} must be {config.action_rule()}, not {action}")
+            rule = self.config.action_rule()
+            raise ValueError(f"the action of {name} must be {rule}, not {action}")
         return actions
 
     def new_observations(self) -> Array:
@@ -237,8 +222,13 @@ class Simulation:
 
     def draw_worlds(self, lanes: Array, course: Course) -> None:
         draw = self.bound(draw_worlds, self.frozen, lanes, HOME, course.spared, course.trip)
+
+        def vary_home(share: Array, thread: int) -> bool:
+            trip = course.trip.for_another_thread() if thread and course.trip else course.trip
+            return bool(draw(self.frozen, share, HOME, course.spared, trip))
+
         if self.config.layout is not None:
-            found = self._draw_in_threads(draw, lanes, course)
+            found = self._in_threads(lanes, vary_home)
         else:
             found = True
             for lane in lanes.reshape(-1, 1):
@@ -273,22 +263,35 @@ class Simulation:
                 array[part] = before
             raise
 
-    def _draw_in_threads(self, draw: Any, lanes: Array, course: Course) -> bool:
-        threads, trip = min(self.threads, len(lanes) // _WORLDS_A_THREAD), course.trip
+    def _converted(self, given: Any) -> Array:
+        if type(given) is np.ndarray and given.dtype is self._action_dtype and given.flags.carray:
+            actions = given
+        else:
+            try:
+                actions = self.config.to_actions(given)
+            except (TypeError, ValueError, OverflowError) as error:
+                rule = self.config.action_rule()
+                raise ValueError(f"each action must be {rule}: {error}") from None
+        if actions.shape != self.action_shape:
+            raise ValueError(
+                f"actions must have the shape {self.action_shape}, not {actions.shape}"
+            )
+        return actions
+
+    def _in_threads(self, lanes: Array, work: Callable[[Array, int], bool]) -> bool:
+        """Whether `work(share, thread)` succeeds for all shares. None splits a squad."""
+        threads = min(self.threads, len(lanes) // _RESETS_A_THREAD)
         if threads < 2:
-            return bool(draw(self.frozen, lanes, HOME, course.spared, trip))
-        found = []
-
-        def draw_share(i: int) -> None:
-            own = trip and trip.for_another_thread()
-            found.append(draw(self.frozen, lanes[i::threads].copy(), HOME, course.spared, own))
-
-        run_threads(threads, draw_share)
-        return all(found)
+            return work(lanes, 0)
+        owners = (lanes // WIDTH * threads) // (len(self.state.lanes) // WIDTH + 1)
+        succeeded: list[bool] = []
+        run_threads(threads, lambda i: succeeded.append(work(lanes[owners == i], i)))
+        return all(succeeded)
 
     def _start(self, lanes: Array, course: Course, observations: Array) -> None:
-        arguments = self.frozen, lanes, course.start, observations
-        if not self.bound(start_lanes, *arguments)(*arguments):
+        state, start = self.frozen, course.start
+        begin = self.bound(start_lanes, state, lanes, start, observations)
+        if not self._in_threads(lanes, lambda share, _: begin(state, share, start, observations)):
             raise ValueError(
                 'the map has no room for the robot to start: try start="anywhere" or a larger scale'
             )

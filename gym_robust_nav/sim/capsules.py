@@ -113,7 +113,7 @@ def squared_distances(capsule: Capsule, x: Float8, y: Float8) -> Float8:
 
 
 @inline
-def distances_to(capsules: Capsule, x: float, y: float) -> Float8:
+def distances_to(capsules: Capsule, x: Float8, y: Float8) -> Float8:
     """From a point to the outlines of a block."""
     return sqrt(squared_distances(capsules, x, y)) - capsules.radius
 
@@ -171,7 +171,7 @@ def winding(blocks: Array, block: int, x: float, y: float) -> int:
 
 
 @inline
-def in_wedge(capsules: Capsule, x: float, y: float, wedge: Wedge | None, girth: float) -> int:
+def in_wedge(capsules: Capsule, x: Float8, y: Float8, wedge: Wedge | None, girth: float) -> int:
     """The slots that rays of this girth might meet first, if all start at (x, y) in a wedge."""
     slots = (1 << WIDTH) - 1
     if wedge is not None:

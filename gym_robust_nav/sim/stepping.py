@@ -10,12 +10,23 @@ from gym_robust_nav.sim.faults import apply_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
 from gym_robust_nav.sim.moving import move_robots
 from gym_robust_nav.sim.sight import cast_rays
-from gym_robust_nav.sim.simd.arrays import put
-from gym_robust_nav.sim.simd.instructions import count_bits
+from gym_robust_nav.sim.simd.arrays import copy_rows, put
+from gym_robust_nav.sim.simd.instructions import claim, count_bits
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, bits, mask_of, slots, where
 from gym_robust_nav.sim.state import BATCH, TRAIL_EVERY, TRAIL_POINTS, State, batch_rows
+from gym_robust_nav.sim.teamwork import (
+    CHECKED,
+    FINISHED,
+    NO_BATCH,
+    RESTING,
+    TALLY,
+    all_finish_soon,
+    next_batch,
+)
+
+UNFINISHED = -1  # an action was invalid, or another thread is still at work
 
 
 class Results(NamedTuple):
@@ -61,14 +72,30 @@ def observe_robots(
 
 
 @kernel
-def step_lanes(frozen: Frozen, actions: Array, results: Results, first: int, last: int) -> int:
-    """Step a range of lanes of one robot each. Returns how many rest afterwards."""
-    state, resting = thaw(frozen), 0
-    for start in range(first, last, BATCH):
-        end = min(start + BATCH, last)
-        step_robots(state, actions, results.observations, start, end, None)
-        resting += _report(state, results, start, end)
-    return resting
+def step_lanes(
+    frozen: Frozen, actions: Array, results: Results, spare: Array, board: Array, thread: int
+) -> int:
+    """Do one thread's part in stepping lanes of one robot each, and copy observations to `spare`.
+
+    Thread 0 returns how many lanes rest afterwards, or `UNFINISHED`.
+    """
+    state, tally = thaw(frozen), board[TALLY]
+    if not tally[CHECKED] and first_invalid(state.rules, actions) >= 0:
+        return UNFINISHED
+    tally[CHECKED] = True
+    batches, finished, resting = -(-len(actions) // BATCH), 0, 0
+    while True:
+        batch = next_batch(board, thread, batches)
+        if batch == NO_BATCH:
+            break
+        first, last = batch * BATCH, min((batch + 1) * BATCH, len(actions))
+        step_robots(state, actions, results.observations, first, last, None)
+        resting += _report(state, results, first, last)
+        copy_rows(results.observations, spare, first, min(last, len(spare)))
+        finished += 1
+    claim(tally[RESTING:], resting)
+    claim(tally[FINISHED:], finished)
+    return int(tally[RESTING]) if thread == 0 and all_finish_soon(board, batches) else UNFINISHED
 
 
 @kernel
@@ -104,7 +131,7 @@ def first_invalid(rules: Any, actions: Array) -> int:
         invalid |= ~task.are_valid(rules, actions, at)
     for at in range(0, len(actions) if bits(invalid) else 0, WIDTH):
         for slot in set_bits(bits(~task.are_valid(rules, actions, at))):
-            return at + slot
+            return int(at + slot)
     return -1
 
 

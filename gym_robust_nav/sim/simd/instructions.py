@@ -93,4 +93,4 @@ def count_bits(call: Call, word: Any) -> Any:
 def claim(call: Call, counter: Any, count: Any) -> Any:
     """Add to `counter[0]`, which other threads may share, and return what it was."""
     array = call.context.make_array(call.kinds[0])(call.context, call.builder, counter)
-    return call.builder.atomic_rmw("add", array.data, count, "monotonic")
+    return call.builder.atomic_rmw("add", array.data, count, "acq_rel")

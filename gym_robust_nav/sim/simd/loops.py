@@ -4,6 +4,7 @@ from typing import Any
 
 from numba.core import cgutils, imputils
 from numba.core import types as numba_types
+from numba.core.types.common import SimpleIteratorType
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, models, register_model
 
@@ -14,7 +15,7 @@ _NUMBER = cgutils.intp_t
 _WORD = 64
 
 
-class _SetBits(numba_types.SimpleIteratorType):
+class _SetBits(SimpleIteratorType):
     def __init__(self) -> None:
         super().__init__("set_bits", types.int64)
 
@@ -25,7 +26,7 @@ class _Range(numba_types.Type):
         self.record = record
 
 
-class _Flagged(numba_types.SimpleIteratorType):
+class _Flagged(SimpleIteratorType):
     def __init__(self, squad_size: int) -> None:
         super().__init__(f"flagged({squad_size})", types.int64)
         self.squad_size = squad_size
