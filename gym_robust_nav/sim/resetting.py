@@ -55,7 +55,7 @@ def draw_worlds(
                 state.scene, state.worlds, world, record.moved, state.displacement, spared, variant
             )
             if trip is not None:
-                usable = usable and search(state.scene, state.worlds, world, trip, True)
+                usable = usable and search(state.scene, state.worlds, world, trip, np.bool_(True))
             if usable:
                 break
         else:

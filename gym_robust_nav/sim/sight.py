@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, int64, subroutine, uint64
+from gym_robust_nav.jit import Array, inline, int64, routine, uint64
 from gym_robust_nav.sim import task
 from gym_robust_nav.sim.capsules import (
     FAR,
@@ -108,7 +108,7 @@ def _spot(
     return nearest, count
 
 
-@subroutine
+@routine
 def _trace(
     rules: Any, sources: tuple[Array, Array], robots: Array, sightings: Array, lengths: Array
 ) -> None:
