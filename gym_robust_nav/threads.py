@@ -6,8 +6,9 @@ used: they kill forked children, and abort when two Python threads call them.
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 MAX_THREADS = 256
 
@@ -35,10 +36,10 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
         other.result()
 
 
-def call_helpers(threads: int, work: Callable[[int], object]) -> list[Future[object]]:
-    """Start `work(1)` to `work(threads - 1)`, or queue them if the last are still running."""
-    pool = _pool(os.getpid(), threads - 1)
-    return [pool.submit(work, thread) for thread in range(1, threads)]
+def call_helpers(work: Callable[[Any], object], tasks: Sequence[Any]) -> list[Future[object]]:
+    """Start each task on a thread, or queue it if the last ones are still running."""
+    pool = _pool(os.getpid(), len(tasks))
+    return [pool.submit(work, task) for task in tasks]
 
 
 @functools.cache

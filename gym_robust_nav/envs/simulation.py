@@ -5,7 +5,6 @@ import dataclasses
 import math
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,8 @@ from gym_robust_nav.sim.scene import DRAFT, HOME
 from gym_robust_nav.sim.simd.squads import Member, column
 from gym_robust_nav.sim.simd.vectors import WIDTH
 from gym_robust_nav.sim.state import LANE, TRAIL_POINTS, Pose, State, new_robots
-from gym_robust_nav.sim.stepping import UNFINISHED, Results, check_actions, step_lanes
-from gym_robust_nav.sim.teamwork import RESTING, TALLY, new_board
-from gym_robust_nav.threads import MAX_THREADS, call_helpers, run_threads
+from gym_robust_nav.sim.stepping import Results, check_actions
+from gym_robust_nav.threads import MAX_THREADS, run_threads
 
 MAX_LANES = 1 << 20
 _LANES_A_THREAD = 1_024  # fewer are stepped sooner than a thread wakes
@@ -65,7 +63,6 @@ class Simulation:
         space = config.observation_space()
         self.observation_shape = (self.size, *space.shape)
         self._action_dtype = np.dtype(config.action_dtype)
-        self._no_spare = np.empty((0, *space.shape), np.float32)
         self.action_shape = (self.size, *(config.action_space().shape or ()))
         self._state = State(
             config.rules(self.stage.map.size),
@@ -124,37 +121,30 @@ class Simulation:
                     self.stage.check(course, world)
             self._start(lanes, course, observations)
 
-    def restart(self, observations: Array, lanes: Array) -> None:
-        """Go on to the next episode of lanes that rest. After an error, some may still rest."""
-        np.add.at(self.state.lanes["episode"], lanes, 1)
-        self.start_episodes(observations, lanes)
-
     def start_episodes(self, observations: Array, lanes: Array) -> None:
         """Begin the episodes that the lanes' seeds and counts stand at."""
         self.draw_worlds(lanes, self.stage.course)
         self._start(lanes, self.stage.course, observations)
 
-    def step(self, given: Any, spare: Array | None = None) -> tuple[Results, int]:
-        """Step the lanes that are not resting. Also returns how many rest now.
-
-        `spare` gets a copy of the observations, made by the thread that has them in its cache.
-        """
-        results, board = self.new_results(), new_board(self.threads)
-        spare = self._no_spare if spare is None else spare
-        arguments = self.frozen, self._converted(given), results, spare, board
-        step = self._bound.get(step_lanes) or self.bound(step_lanes, *arguments, 0)
-        helpers = call_helpers(self.threads, partial(step, *arguments)) if self.threads > 1 else ()
-        resting = step(*arguments, 0)
-        if resting == UNFINISHED:
-            for helper in helpers:
-                helper.result()
-            self.checked(given)
-            resting = int(board[TALLY, RESTING])
-        return results, resting
+    def converted(self, given: Any) -> Array:
+        """A batch of actions as the kernels take it. Its values are not checked."""
+        if type(given) is np.ndarray and given.dtype is self._action_dtype and given.flags.carray:
+            actions = given
+        else:
+            try:
+                actions = self.config.to_actions(given)
+            except (TypeError, ValueError, OverflowError) as error:
+                rule = self.config.action_rule()
+                raise ValueError(f"each action must be {rule}: {error}") from None
+        if actions.shape != self.action_shape:
+            raise ValueError(
+                f"actions must have the shape {self.action_shape}, not {actions.shape}"
+            )
+        return actions
 
     def checked(self, given: Any, names: Sequence[str] | None = None) -> Array:
-        """A batch of actions as the kernels take it, or an error that names the lane or robot."""
-        actions = self._converted(given)
+        """The same, or an error that names the lane or robot whose action is invalid."""
+        actions = self.converted(given)
         bad = self.bound(check_actions, self.frozen, actions)(self.frozen, actions)
         if bad >= 0:
             name, action = names[bad] if names else f"lane {bad}", np.asarray(given)[bad].tolist()
@@ -262,21 +252,6 @@ class Simulation:
             for (array, part), before in zip(parts, saved, strict=True):
                 array[part] = before
             raise
-
-    def _converted(self, given: Any) -> Array:
-        if type(given) is np.ndarray and given.dtype is self._action_dtype and given.flags.carray:
-            actions = given
-        else:
-            try:
-                actions = self.config.to_actions(given)
-            except (TypeError, ValueError, OverflowError) as error:
-                rule = self.config.action_rule()
-                raise ValueError(f"each action must be {rule}: {error}") from None
-        if actions.shape != self.action_shape:
-            raise ValueError(
-                f"actions must have the shape {self.action_shape}, not {actions.shape}"
-            )
-        return actions
 
     def _in_threads(self, lanes: Array, work: Callable[[Array, int], bool]) -> bool:
         """Whether `work(share, thread)` succeeds for all shares. None splits a squad."""

@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.envs.stepper import Stepper
 from gym_robust_nav.envs.viewer import METADATA, Viewer
 from gym_robust_nav.jit import Array
 from gym_robust_nav.seeds import lane_seeds
@@ -50,8 +51,9 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
-        self._latest: Array | None = None  # what a masked reset returns for the other lanes
-        self._ended: Array | None = None  # the lanes that await a reset
+        self._stepper = Stepper(self.simulation, self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        self._started = False
+        self._ended = False  # whether a lane awaits a reset that only the caller can give
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -59,42 +61,34 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         mask = self._read_mask(options or {})
         seeds = lane_seeds(seed, self.num_envs)
         lanes = np.flatnonzero(mask)
-        observations = (
-            self.simulation.new_observations() if self._latest is None else self._latest.copy()
-        )
+        observations = self._stepper.latest.copy()  # which a masked reset keeps for the others
         self.simulation.reset(
             observations, lanes, [seeds[lane] for lane in lanes.tolist()], options
         )
         if isinstance(seed, int):
             super().reset(seed=seed)
-        resting = np.flatnonzero(self.simulation.each("resting"))
-        self._ended = resting if len(resting) else None
-        self._latest = observations.copy()
+        self._started, self._stepper.latest[:] = True, observations
+        self._ended = self._ended and self.simulation.each("resting").any()
         if self.render_mode == "human":
             self.render()
         return observations, self._info(np.zeros(self.num_envs, bool), mask)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if self._latest is None:
+        if not self._started:
             raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
-        if self._ended is not None and self.autoreset_mode is AutoresetMode.DISABLED:
+        if self._ended:
+            lane = self.simulation.each("resting").argmax()
             raise gym.error.ResetNeeded(
-                f"lane {self._ended[0]} has ended, and autoreset is disabled: "
+                f"lane {lane} has ended, and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated | truncated})'
             )
-        results, resting = self.simulation.step(actions, self._latest)
+        results, resting = self._stepper.step(actions)
         observations, rewards, terminated, truncated, flags = results
         info = self._info(flags, self._everyone)
-        if self._ended is not None:
-            self._restart(observations, self._ended)
-            resting -= len(self._ended)
-            self._ended = None
-        if resting:
-            ended = terminated | truncated
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                self._reset_at_once(ended, observations, info)
-            else:
-                self._ended = ended.nonzero()[0]
+        if resting and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            self._reset_at_once(terminated | truncated, observations, info)
+        elif resting and self.autoreset_mode is AutoresetMode.DISABLED:
+            self._ended = True
         if self.render_mode == "human":
             self.render()
         return observations, rewards, terminated, truncated, info
@@ -115,12 +109,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         info["final_obs"], info["_final_obs"] = final, ended.copy()
         info["final_info"], info["_final_info"] = self._info(flags & ended, ended), ended.copy()
         flags[lanes] = False
-        self._restart(observations, lanes)
-
-    def _restart(self, observations: Array, lanes: Array) -> None:
-        assert self._latest is not None
-        self.simulation.restart(observations, lanes)
-        self._latest[lanes] = observations.take(lanes, 0)
+        self._stepper.restart(observations, lanes)
 
     def _info(self, flags: Array, mask: Array) -> dict[str, Any]:
         return {self.config.flag: flags, "_" + self.config.flag: mask.copy()}
@@ -131,7 +120,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
             raise ValueError(
                 f"reset_mask must be {self.num_envs} bools, not {mask.dtype} of shape {mask.shape}"
             )
-        if self._latest is None and not mask.all():
+        if not self._started and not mask.all():
             raise gym.error.ResetNeeded("the first reset must include every lane")
         return mask
 

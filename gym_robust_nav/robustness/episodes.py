@@ -9,6 +9,7 @@ import numpy as np
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.envs.stepper import Stepper
 from gym_robust_nav.jit import Array
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.coverage import WallCoverage
@@ -84,7 +85,7 @@ class _Runner:
         self.moments = moments  # [step, (sum of rewards, sum of their squares)]
         threads = max(1, min(effort.threads, lanes // _LANES_A_THREAD))
         self.simulation = Simulation(case.config, lanes, step_limit=case.steps, threads=threads)
-        self.paths = None
+        self.stepper, self.paths = Stepper(self.simulation), None
         if case.config.env_id == NAVIGATION and effort.path_ratio:
             self.paths = ShortestPaths(self.simulation, effort.threads)
 
@@ -143,13 +144,13 @@ class _Runner:
         simulation = self.simulation
         try:
             try:
-                return simulation.step(actions)
+                return self.stepper.step(actions)
             except ValueError:
                 # What a policy makes of an episode that is over must not spoil the others.
                 actions = np.array(actions)
                 if actions.shape == simulation.action_shape and actions.dtype.kind in "fiu":
                     actions[simulation.each("resting")] = 0
-                return simulation.step(actions)
+                return self.stepper.step(actions)
         except ValueError as error:
             raise ValueError(f"{self.case} gave bad actions at step {step + 1}: {error}") from None
 

@@ -36,43 +36,54 @@ class Start(NamedTuple):
 def draw_worlds(
     frozen: Frozen, lanes: Array, original: int, spared: Array, trip: Trip | None
 ) -> bool:
-    """Give each lane a variant of the world `original`. Returns False if one found none.
-
-    No body moves onto the points `spared`, and the trip stays possible.
-    """
+    """Returns False if a lane found none."""
     state = thaw(frozen)
-    for i in range(len(lanes)):
-        record = state.lanes[lanes[i]]
-        if record.moved == 0 and original == HOME:
-            record.world = HOME
-            continue
-        record.world = world = FIRST_LANE + lanes[i]
-        key = rng.stream_key(record.seed, record.episode, rng.WORLD, 0)
-        for attempt in range(VARIANTS_TRIED):
-            copy_world(state.worlds, original, world)
-            variant = rng.draw(key, attempt)
-            usable = perturb(
-                state.scene, state.worlds, world, record.moved, state.displacement, spared, variant
-            )
-            if trip is not None:
-                usable = usable and search(state.scene, state.worlds, world, trip, np.bool_(True))
-            if usable:
-                break
-        else:
+    for i in range(len(lanes)):  # noqa: SIM110  (kernels have no generators)
+        if not draw_world(state, lanes[i], original, spared, trip):
             return False
     return True
 
 
+@routine
+def draw_world(state: State, lane: int, original: int, spared: Array, trip: Trip | None) -> bool:
+    """Give a lane a variant of the world `original`, if one is found.
+
+    No body moves onto the points `spared`, and the trip stays possible.
+    """
+    scene, worlds, record = state.scene, state.worlds, state.lanes[lane]
+    if record.moved == 0 and original == HOME:
+        record.world = HOME
+        return True
+    record.world = world = FIRST_LANE + lane
+    key = rng.stream_key(record.seed, record.episode, rng.WORLD, 0)
+    for attempt in range(VARIANTS_TRIED):
+        copy_world(worlds, original, world)
+        variant = rng.draw(key, attempt)
+        usable = perturb(scene, worlds, world, record.moved, state.displacement, spared, variant)
+        if trip is not None:
+            usable = usable and search(scene, worlds, world, trip, np.bool_(True))
+        if usable:
+            return True
+    return False
+
+
 @kernel
 def start_lanes(frozen: Frozen, lanes: Array, start: Start, observations: Array) -> bool:
-    """Begin an episode in lanes of one robot. Returns False if one found no place to start."""
+    """Returns False if a lane found no place to start."""
     state = thaw(frozen)
-    for i in range(len(lanes)):
-        lane = lanes[i]
-        squad_at(state.robots, lane).stepping = False
-        if not _begin(state, lane, lane, 0, start, 0):
+    for i in range(len(lanes)):  # noqa: SIM110
+        if not start_lane(state, lanes[i], start, observations):
             return False
-        observe_robots(state, observations, lane - lane % WIDTH, lane + 1, None)
+    return True
+
+
+@routine
+def start_lane(state: State, lane: int, start: Start, observations: Array) -> bool:
+    """Begin an episode in a lane of one robot, if it finds a place."""
+    squad_at(state.robots, lane).stepping = False
+    if not _begin(state, lane, lane, 0, start, 0):
+        return False
+    observe_robots(state, observations, lane - lane % WIDTH, lane + 1, None)
     return True
 
 

@@ -10,23 +10,12 @@ from gym_robust_nav.sim.faults import apply_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
 from gym_robust_nav.sim.moving import move_robots
 from gym_robust_nav.sim.sight import cast_rays
-from gym_robust_nav.sim.simd.arrays import copy_rows, put
-from gym_robust_nav.sim.simd.instructions import claim, count_bits
+from gym_robust_nav.sim.simd.arrays import put
+from gym_robust_nav.sim.simd.instructions import count_bits
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, bits, mask_of, slots, where
 from gym_robust_nav.sim.state import BATCH, TRAIL_EVERY, TRAIL_POINTS, State, batch_rows
-from gym_robust_nav.sim.teamwork import (
-    CHECKED,
-    FINISHED,
-    NO_BATCH,
-    RESTING,
-    TALLY,
-    all_finish_soon,
-    next_batch,
-)
-
-UNFINISHED = -1  # an action was invalid, or another thread is still at work
 
 
 class Results(NamedTuple):
@@ -72,33 +61,6 @@ def observe_robots(
 
 
 @kernel
-def step_lanes(
-    frozen: Frozen, actions: Array, results: Results, spare: Array, board: Array, thread: int
-) -> int:
-    """Do one thread's part in stepping lanes of one robot each, and copy observations to `spare`.
-
-    Thread 0 returns how many lanes rest afterwards, or `UNFINISHED`.
-    """
-    state, tally = thaw(frozen), board[TALLY]
-    if not tally[CHECKED] and first_invalid(state.rules, actions) >= 0:
-        return UNFINISHED
-    tally[CHECKED] = True
-    batches, finished, resting = -(-len(actions) // BATCH), 0, 0
-    while True:
-        batch = next_batch(board, thread, batches)
-        if batch == NO_BATCH:
-            break
-        first, last = batch * BATCH, min((batch + 1) * BATCH, len(actions))
-        step_robots(state, actions, results.observations, first, last, None)
-        resting += _report(state, results, first, last)
-        copy_rows(results.observations, spare, first, min(last, len(spare)))
-        finished += 1
-    claim(tally[RESTING:], resting)
-    claim(tally[FINISHED:], finished)
-    return int(tally[RESTING]) if thread == 0 and all_finish_soon(board, batches) else UNFINISHED
-
-
-@kernel
 def step_alone(frozen: Frozen, buffers: Frozen) -> tuple[float, bool, bool]:
     """Step the first lane: (reward, terminated, flag). An invalid action gives NaN, and no step."""
     state, (actions, results) = thaw(frozen), thaw(buffers)
@@ -106,7 +68,7 @@ def step_alone(frozen: Frozen, buffers: Frozen) -> tuple[float, bool, bool]:
         return np.nan, False, False
     squad_at(state.robots, 0).resting = slots() > 0  # it goes on for as long as it is stepped
     step_robots(state, actions, results.observations, 0, 1, None)
-    _report(state, results, 0, 1)
+    report(state, results, 0, 1)
     return results.rewards[0], results.terminated[0], results.flags[0]
 
 
@@ -115,7 +77,7 @@ def step_crowd(frozen: Frozen, buffers: Frozen, actions: Array) -> None:
     """Step the robots of a single shared lane."""
     state, (places, results) = thaw(frozen), thaw(buffers)
     step_robots(state, actions, results.observations, 0, state.robots_a_lane, places)
-    _report(state, results, 0, state.robots_a_lane)
+    report(state, results, 0, state.robots_a_lane)
 
 
 @kernel
@@ -136,7 +98,7 @@ def first_invalid(rules: Any, actions: Array) -> int:
 
 
 @inline
-def _report(state: State, results: Results, first: int, last: int) -> int:
+def report(state: State, results: Results, first: int, last: int) -> int:
     """Robots that took no step get zeros. Returns how many rest now."""
     going_on = 0
     for at in range(first, last, WIDTH):

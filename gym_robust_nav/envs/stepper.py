@@ -1,0 +1,62 @@
+"""Steps all the lanes of a simulation at once."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.jit import Array, bind
+from gym_robust_nav.sim.frozen import Frozen
+from gym_robust_nav.sim.lanes import UNFINISHED, Duty, Restart, step_lanes
+from gym_robust_nav.sim.stepping import Results
+from gym_robust_nav.sim.teamwork import TALLY, UNATTENDED, new_board
+from gym_robust_nav.threads import call_helpers
+
+
+class Stepper:
+    """With `restarting`, a lane that has ended begins another episode in place of its next step."""
+
+    def __init__(self, simulation: Simulation, restarting: bool = False) -> None:
+        self.simulation = simulation
+        self.latest = np.zeros(simulation.observation_shape, np.float32)  # observations
+        self._restarting = restarting
+        self._in_kernel = restarting and simulation.config.layout is not None
+        self._duties = [Frozen(self._duty(thread)) for thread in range(simulation.threads)]
+        self._board = new_board(simulation.threads)
+        self._step: Any = None
+
+    def step(self, actions: Any) -> tuple[Results, int]:
+        """Step the lanes that are not resting. Unless restarting, also says how many rest now."""
+        simulation, duties = self.simulation, self._duties
+        results, board = simulation.new_results(), new_board(len(duties))
+        arguments = simulation.frozen, simulation.converted(actions), results, board, self._board
+        if self._step is None:
+            self._step = bind(step_lanes, *arguments, duties[0])
+        helpers = call_helpers(partial(self._step, *arguments), duties[1:]) if duties[1:] else ()
+        unattended, self._board = self._step(*arguments, duties[0]), board
+        if unattended == UNFINISHED:
+            for helper in helpers:
+                helper.result()
+            simulation.checked(actions)
+            unattended = int(board[TALLY, UNATTENDED])
+        if unattended and self._restarting:
+            sat_out = simulation.each("resting") & ~(results.terminated | results.truncated)
+            self.restart(results.observations, sat_out.nonzero()[0])
+        return results, unattended
+
+    def restart(self, observations: Array, lanes: Array) -> None:
+        """Go on to the next episode of lanes that rest. After an error, some may still rest."""
+        np.add.at(self.simulation.state.lanes["episode"], lanes, 1)
+        self.simulation.start_episodes(observations, lanes)
+        self.latest[lanes] = observations.take(lanes, 0)
+
+    def _duty(self, thread: int) -> Duty:
+        course = self.simulation.stage.course
+        restart = Restart(
+            course.start, course.spared, course.trip and course.trip.for_another_thread()
+        )
+        return Duty(thread, self.latest, restart if self._in_kernel else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_step": None}
