@@ -7,7 +7,9 @@ used: they kill forked children, and abort when two Python threads call them.
 import functools
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 MAX_THREADS = 256
@@ -25,7 +27,7 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
     if threads == 1:
         work(0)
         return
-    pool = _pool(os.getpid(), MAX_THREADS)
+    pool = _pool(os.getpid())
     others = [pool.submit(work, thread) for thread in range(1, threads)]
     try:
         work(0)
@@ -36,13 +38,25 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
         other.result()
 
 
-def call_helpers(work: Callable[[Any], object], tasks: Sequence[Any]) -> list[Future[object]]:
-    """Start each task on a thread, or queue it if the last ones are still running."""
-    pool = _pool(os.getpid(), len(tasks))
-    return [pool.submit(work, task) for task in tasks]
+def call_helpers(work: Callable[[Any], object], tasks: Sequence[Any]) -> None:
+    """Hand each task to a thread, and forget it. A pool's records cost a tenth of a step."""
+    for helper, task in enumerate(tasks):
+        _inbox(os.getpid(), helper).put(functools.partial(work, task))
 
 
 @functools.cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """Pools are by process: a forked child inherits a pool but not its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=f"robust-nav-{process}")
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A pool for each process: a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix=f"robust-nav-{process}")
+
+
+@functools.cache
+def _inbox(process: int, helper: int) -> SimpleQueue[Callable[[], object]]:
+    inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            inbox.get()()
+
+    Thread(target=serve, name=f"robust-nav-{process}-helper-{helper}", daemon=True).start()
+    return inbox

@@ -99,7 +99,7 @@ class WorldConfig(Settings):
         raise NotImplementedError
 
     def to_actions(self, given: Any) -> Array:
-        """Actions in the dtype that the kernels take. Their values are checked there."""
+        """Actions that a cast to `action_dtype` leaves valid or invalid. Kernels check which."""
         raise NotImplementedError
 
     def action_rule(self) -> str:
@@ -149,7 +149,7 @@ class NavigationConfig(WorldConfig):
             actions = np.where(np.isin(actions, range(navigation.ACTIONS)), actions, -1)
         elif actions.dtype.kind not in "iub":
             raise ValueError("not a number")
-        return np.array(actions, np.int64, order="C")
+        return actions
 
     def action_rule(self) -> str:
         return "a whole number from 0 to 3"
@@ -196,7 +196,7 @@ class KheperaConfig(WorldConfig):
             raise ValueError("not a number")
         if actions.dtype != np.float32:  # a finite speed must stay finite
             actions = np.where(np.isinf(actions), actions, actions.clip(-1.0, 1.0))
-        return np.array(actions, np.float32, order="C")
+        return actions
 
     def action_rule(self) -> str:
         return "two finite wheel speeds"

@@ -128,9 +128,9 @@ class Simulation:
 
     def converted(self, given: Any) -> Array:
         """A batch of actions as the kernels take it. Its values are not checked."""
-        if type(given) is np.ndarray and given.dtype is self._action_dtype and given.flags.carray:
-            actions = given
-        else:
+        actions: Array = given
+        dtype = self._action_dtype
+        if type(given) is not np.ndarray or given.dtype is not dtype:
             try:
                 actions = self.config.to_actions(given)
             except (TypeError, ValueError, OverflowError) as error:
@@ -140,16 +140,16 @@ class Simulation:
             raise ValueError(
                 f"actions must have the shape {self.action_shape}, not {actions.shape}"
             )
-        return actions
+        is_ready = actions.dtype is dtype and actions.flags.carray
+        return actions if is_ready else np.array(actions, dtype, order="C")
 
-    def checked(self, given: Any, names: Sequence[str] | None = None) -> Array:
-        """The same, or an error that names the lane or robot whose action is invalid."""
+    def checked(self, given: Any) -> Array:
+        """The same, or an error that names the lane whose action is invalid."""
         actions = self.converted(given)
-        bad = self.bound(check_actions, self.frozen, actions)(self.frozen, actions)
-        if bad >= 0:
-            name, action = names[bad] if names else f"lane {bad}", np.asarray(given)[bad].tolist()
-            rule = self.config.action_rule()
-            raise ValueError(f"the action of {name} must be {rule}, not {action}")
+        lane = self.bound(check_actions, self.frozen, actions)(self.frozen, actions)
+        if lane >= 0:
+            rule, action = self.config.action_rule(), np.asarray(given)[lane].tolist()
+            raise ValueError(f"the action of lane {lane} must be {rule}, not {action}")
         return actions
 
     def new_observations(self) -> Array:

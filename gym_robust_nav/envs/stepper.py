@@ -1,5 +1,6 @@
 """Steps all the lanes of a simulation at once."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.jit import Array, bind
 from gym_robust_nav.sim.frozen import Frozen
-from gym_robust_nav.sim.lanes import UNFINISHED, Duty, Restart, step_lanes
+from gym_robust_nav.sim.lanes import REFUSED, UNFINISHED, Duty, Restart, count_batches, step_lanes
 from gym_robust_nav.sim.stepping import Results
-from gym_robust_nav.sim.teamwork import TALLY, UNATTENDED, new_board
+from gym_robust_nav.sim.teamwork import STEPPING, TALLY, UNATTENDED, new_board
 from gym_robust_nav.threads import call_helpers
+
+_NAP = 1e-4  # seconds
 
 
 class Stepper:
@@ -33,12 +36,14 @@ class Stepper:
         arguments = simulation.frozen, simulation.converted(actions), results, board, self._board
         if self._step is None:
             self._step = bind(step_lanes, *arguments, duties[0])
-        helpers = call_helpers(partial(self._step, *arguments), duties[1:]) if duties[1:] else ()
+        if len(duties) > 1:
+            call_helpers(partial(self._step, *arguments), duties[1:])
         unattended, self._board = self._step(*arguments, duties[0]), board
+        if unattended == REFUSED:
+            simulation.checked(actions)  # raises, and names the lane
         if unattended == UNFINISHED:
-            for helper in helpers:
-                helper.result()
-            simulation.checked(actions)
+            while board[TALLY, STEPPING] < count_batches(simulation.size):
+                time.sleep(_NAP)
             unattended = int(board[TALLY, UNATTENDED])
         if unattended and self._restarting:
             sat_out = simulation.each("resting") & ~(results.terminated | results.truncated)

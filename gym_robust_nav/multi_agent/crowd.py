@@ -57,8 +57,9 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces = {agent: config.action_space() for agent in self._indices}
         self.state_space = gym.spaces.Box(-1, 1, self.state().shape, np.float32)
         self._results = self.simulation.new_results()
-        self._buffers = Frozen((empty_places(robots), self._results))
-        self._idle = dict.fromkeys(self._indices, np.zeros(self.simulation.action_shape[1:], int))
+        self._actions: Array = np.zeros(self.simulation.action_shape, config.action_dtype)
+        self._buffers = Frozen((self._actions, self._results, empty_places(robots)))
+        self._bound: Any = None
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -85,9 +86,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        simulation, results, agents = self.simulation, self._results, self.agents
-        arguments = simulation.frozen, self._buffers, self._checked(actions)
-        simulation.bound(step_crowd, *arguments)(*arguments)
+        results, agents, resting = self._results, self.agents, self._step(actions)
         rows, key, indices = results.observations.copy(), self.config.flag, self._indices
         earned, arrived = results.rewards.tolist(), results.terminated.tolist()
         late, flags = results.truncated.tolist(), results.flags.tolist()
@@ -96,7 +95,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
             i = indices[agent]
             observations[agent], rewards[agent], infos[agent] = rows[i], earned[i], {key: flags[i]}
             terminated[agent], truncated[agent] = arrived[i], late[i]
-        if True in arrived or True in late:
+        if resting + len(agents) > len(indices):
             self.agents = [agent for agent in agents if not (terminated[agent] or truncated[agent])]
         if self.render_mode == "human":
             self.render()
@@ -154,19 +153,41 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         """This episode's variant of the map, as it stands now."""
         return self.simulation.world(0)
 
-    def _checked(self, actions: Mapping[str, Any]) -> Array:
-        """A row for every robot. Actions for those that have left are ignored."""
+    def _step(self, actions: Mapping[str, Any]) -> int:
+        """Returns how many robots rest. Actions for those that have left are ignored."""
         if not self.agents:
             raise gym.error.ResetNeeded("no robot is in the world: call env.reset()")
+        simulation, agents = self.simulation, self.agents
+        step, slots, places = self._bound or self._bind()
         try:
-            chosen = [actions[agent] for agent in self.agents]
-            if len(actions) == len(chosen) or actions.keys() <= self._indices.keys():
-                if len(chosen) < len(self._idle):
-                    chosen = [*(self._idle | dict(zip(self.agents, chosen, strict=True))).values()]
-                return self.simulation.checked(chosen)
+            if len(actions) == len(agents) or actions.keys() <= self._indices.keys():
+                try:
+                    for agent in agents:  # a memoryview takes only its own type and shape
+                        slots[places[agent]] = actions[agent]
+                except (TypeError, ValueError):
+                    self._convert(actions)
+                if (resting := step(simulation.frozen, self._buffers)) >= 0:
+                    return int(resting)
         except (LookupError, TypeError, ValueError):
             pass
-        raise ValueError(what_is_wrong(actions, self.agents, self.possible_agents, self.simulation))
+        raise ValueError(what_is_wrong(actions, agents, self.possible_agents, simulation))
+
+    def _convert(self, actions: Mapping[str, Any]) -> None:
+        """Put actions of any type where the kernel reads them."""
+        rows = list(self._actions)
+        for agent in self.agents:
+            rows[self._indices[agent]] = actions[agent]
+        self._actions[:] = self.simulation.converted(rows)
+
+    def _bind(self) -> Any:
+        width = self._actions[0].size
+        places = {
+            agent: slice(i * width, (i + 1) * width) if self._actions.ndim > 1 else i
+            for agent, i in self._indices.items()
+        }
+        step = self.simulation.bound(step_crowd, self.simulation.frozen, self._buffers)
+        self._bound = step, self._actions.reshape(-1).data, places
+        return self._bound
 
     def _set_faults(self, given: AgentFaults) -> None:
         # Packing is slow, so robots with the same faults share it.
@@ -189,3 +210,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         if given[failed]:
             raise ValueError(f"the pose of {self.possible_agents[failed]} overlaps another robot's")
         raise no_room(int(given.sum() + (~given[:failed]).sum()), len(table))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy binds again: this points into the original's memory."""
+        return {**self.__dict__, "_bound": None}

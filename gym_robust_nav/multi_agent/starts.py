@@ -26,7 +26,7 @@ POSE, PLACE, HEADING, TARGET = slice(0, 3), slice(0, 2), 2, slice(3, 5)
 _CANDIDATES = 64  # places looked at in one go
 _ROUNDS = 64
 _GUESSES = 8
-_FEW = 48  # robots times wall segments
+_FEW = 96  # robots times wall segments
 _SPACING = 2.2  # between starts, in robot radii
 
 

@@ -15,17 +15,18 @@ from gym_robust_nav.sim.simd.vectors import WIDTH, bits, slots
 from gym_robust_nav.sim.state import BATCH, State
 from gym_robust_nav.sim.stepping import Results, first_invalid, report, step_robots
 from gym_robust_nav.sim.teamwork import (
-    CHECKED,
-    FINISHED,
+    CHECKING,
     NO_BATCH,
     NOTICE,
+    STEPPING,
     TALLY,
     UNATTENDED,
     next_batch,
     soon_reaches,
 )
 
-UNFINISHED = -1  # an action was invalid, or another thread is still at work
+REFUSED, UNFINISHED = -1, -2  # an action is invalid; another thread is still at work
+_CHECKED_AT_ONCE = 1_024
 
 
 class Restart(NamedTuple):
@@ -50,16 +51,15 @@ def step_lanes(
 ) -> int:
     """Do a thread's `Duty` in one step.
 
-    Thread 0 returns how many lanes rest and will not restart by themselves, or `UNFINISHED`.
+    Thread 0 returns how many lanes rest and will not restart by themselves, or why it cannot say.
     """
     state, duty, tally = thaw(frozen), thaw(own), board[TALLY]
     claim(last_board[NOTICE], 1)
-    if not tally[CHECKED] and first_invalid(state.rules, actions) >= 0:
-        return UNFINISHED
-    tally[CHECKED] = True
-    batches, finished, unattended = -(-len(actions) // BATCH), 0, 0
+    batches, finished, unattended = count_batches(len(actions)), 0, 0
+    if not _may_begin(state, actions, board, duty.thread):
+        return REFUSED
     while True:
-        first = BATCH * next_batch(board, duty.thread, batches)
+        first = BATCH * next_batch(board, STEPPING, duty.thread, batches)
         if first == BATCH * NO_BATCH:
             break
         last = min(first + BATCH, len(actions))
@@ -69,12 +69,36 @@ def step_lanes(
         copy_rows(results.observations, duty.latest, first, last)
         finished += 1
     claim(tally[UNATTENDED:], unattended)
-    claim(tally[FINISHED:], finished)
+    claim(tally[STEPPING:], finished)
     if duty.thread:
         soon_reaches(board[NOTICE], 1)  # of the next step
-    elif soon_reaches(tally[FINISHED:], batches):
+    elif soon_reaches(tally[STEPPING:], batches):
         return int(tally[UNATTENDED])
     return UNFINISHED
+
+
+@inline
+def count_batches(lanes: int) -> int:
+    return -(-lanes // BATCH)
+
+
+@inline
+def _may_begin(state: State, actions: Array, board: Array, thread: int) -> bool:
+    """No lane is stepped until every action is known to be valid."""
+    batches, valid, checked = -(-len(actions) // _CHECKED_AT_ONCE), 0, board[TALLY, CHECKING:]
+    while True:
+        batch = next_batch(board, CHECKING, thread, batches)
+        if batch == NO_BATCH:
+            break
+        some = actions[batch * _CHECKED_AT_ONCE :][:_CHECKED_AT_ONCE]
+        valid += first_invalid(state.rules, some) < 0
+    claim(checked, valid)
+    if soon_reaches(checked, batches):
+        return True
+    if thread:
+        return False
+    claim(checked, -batches)  # from here on, no other thread begins
+    return first_invalid(state.rules, actions) < 0
 
 
 @inline

@@ -73,11 +73,13 @@ def step_alone(frozen: Frozen, buffers: Frozen) -> tuple[float, bool, bool]:
 
 
 @kernel
-def step_crowd(frozen: Frozen, buffers: Frozen, actions: Array) -> None:
-    """Step the robots of a single shared lane."""
-    state, (places, results) = thaw(frozen), thaw(buffers)
+def step_crowd(frozen: Frozen, buffers: Frozen) -> int:
+    """Step the robots of a single shared lane. Returns how many rest, or -1 for a bad action."""
+    state, (actions, results, places) = thaw(frozen), thaw(buffers)
+    if first_invalid(state.rules, actions) >= 0:
+        return -1
     step_robots(state, actions, results.observations, 0, state.robots_a_lane, places)
-    report(state, results, 0, state.robots_a_lane)
+    return report(state, results, 0, state.robots_a_lane)
 
 
 @kernel

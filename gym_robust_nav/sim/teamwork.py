@@ -12,7 +12,7 @@ from gym_robust_nav.sim.simd.instructions import claim
 
 # Each row has a cache line to itself. The rest count the batches taken from each share.
 TALLY, NOTICE, _FIRST_SHARE = range(3)
-CHECKED, FINISHED, UNATTENDED = range(3)  # in the tally
+CHECKING, STEPPING, UNATTENDED = range(3)  # columns; the tally counts the batches that are done
 NO_BATCH = -1
 _LOOKS = 50_000  # about a fifth of a millisecond
 
@@ -22,11 +22,11 @@ def new_board(threads: int) -> Array:
 
 
 @inline
-def next_batch(board: Array, thread: int, batches: int) -> int:
+def next_batch(board: Array, job: int, thread: int, batches: int) -> int:
     threads = len(board) - _FIRST_SHARE
     for turn in range(threads):
         share = (thread + turn) % threads
-        batch = batches * share // threads + claim(board[_FIRST_SHARE + share], 1)
+        batch = batches * share // threads + claim(board[_FIRST_SHARE + share, job:], 1)
         if batch < batches * (share + 1) // threads:
             return int(batch)
     return NO_BATCH
