@@ -49,4 +49,7 @@ def with_faults(state: codes.FaultState, robots: Any, rows: Array) -> codes.Faul
     # Repeating a ring keeps each step's slot, so other robots' delays run on undisturbed.
     memory[:, : state.rows.shape[1]] = np.tile(state.memory, depth // old_depth)
     used = int((table["kind"] != codes.NONE).any(axis=0).sum())
-    return codes.FaultState(table[:, :used].copy(), memory[:, :used].copy(), state.bounds)
+    on_wheels = bool((table["kind"] == codes.WEAK_WHEEL).any())
+    return codes.FaultState(
+        table[:, :used].copy(), memory[:, :used].copy(), state.bounds, on_wheels
+    )

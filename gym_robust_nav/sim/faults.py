@@ -6,7 +6,19 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, Record, inline, routine, uint64
 from gym_robust_nav.sim import rng
-from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, Int8, convert, full, pick, slots, where
+from gym_robust_nav.sim.simd.instructions import rarely
+from gym_robust_nav.sim.simd.vectors import (
+    WIDTH,
+    Float8,
+    Int8,
+    convert,
+    full,
+    maximum,
+    minimum,
+    pick,
+    slots,
+    where,
+)
 
 NONE, STUCK, FROZEN, NOISE, BIAS, GAIN, DRIFT, DROPOUT, DELAY, WEAK_WHEEL = range(10)
 NEVER = 2**62
@@ -36,6 +48,7 @@ class FaultState(NamedTuple):
     rows: Array  # ROW [robot, row]
     memory: Array  # float32 [robot, row, step]: past readings, in a ring whose size is a power of 2
     bounds: Array  # float32 [sensor, (low, high)]
+    on_wheels: bool = False  # whether any row is
 
 
 @routine
@@ -53,34 +66,33 @@ def begin_faults(faults: FaultState, robot: int, seed: rng.Key, episode: int, in
 
 
 @inline
-def apply_faults(faults: FaultState, robot: int, step: int, observations: Array, at: int) -> None:
-    """Corrupt `observations[at]`, which the robot's step number `step` returns."""
-    mine, out = uint64(robot), uint64(at)
-    for i in range(faults.rows.shape[1]):
-        row = faults.rows[mine, i]
-        reading = observations[out, row.sensor]
-        ring = faults.memory.shape[2] - 1
-        if row.kind == DELAY:
-            faults.memory[mine, i, step & ring] = reading
-        elif row.kind == FROZEN and (step < row.start or step == 0):
+def apply_fault(
+    faults: FaultState, robot: int, number: int, step: int, observations: Array, at: int
+) -> None:
+    """Let a robot's row `number` corrupt `observations[at]`, which its step `step` returns.
+
+    Loop over the rows outermost: a row is mostly of one kind for all, which is easy to foresee.
+    """
+    mine, i, out = uint64(robot), uint64(number), uint64(at)
+    row, ring = faults.rows[mine, i], faults.memory.shape[2] - 1
+    reading, active = observations[out, row.sensor], row.start <= step < row.stop
+    if rarely(row.kind == DELAY):
+        faults.memory[mine, i, step & ring] = reading
+        reading = faults.memory[mine, i, max(step - int(row.value), 0) & ring]
+    elif rarely(row.kind == FROZEN):
+        if step < row.start or step == 0:
             faults.memory[mine, i, 0] = reading
-        if not row.start <= step < row.stop:
-            continue
-        if row.kind == DELAY:
-            reading = faults.memory[mine, i, max(step - int(row.value), 0) & ring]
-        elif row.kind == FROZEN:
-            reading = faults.memory[mine, i, 0]
-        else:
-            reading = _corrupt(row, reading, step)
+        reading = faults.memory[mine, i, 0]
+    if active:
         low, high = faults.bounds[row.sensor, 0], faults.bounds[row.sensor, 1]
-        observations[out, row.sensor] = min(max(reading, low), high)
+        observations[out, row.sensor] = minimum(maximum(_corrupt(row, reading, step), low), high)
 
 
 @inline
 def wheel_strengths(faults: FaultState, first: int, steps: Int8) -> tuple[Float8, Float8]:
     """The share of its speed that each wheel of a squad gives during these steps."""
     left = right = convert(full(1), np.float64)
-    for i in range(faults.rows.shape[1]):
+    for i in range(faults.rows.shape[1] if faults.on_wheels else 0):
         for slot in range(min(WIDTH, len(faults.rows) - first)):
             row = faults.rows[uint64(first + slot), i]
             if row.kind == WEAK_WHEEL and row.start <= pick(steps, slot) < row.stop:
