@@ -16,6 +16,7 @@ from gym_robust_nav.settings import whole_number
 from gym_robust_nav.wrappers.vector import autoreset_mode_of
 
 Infos = list[dict[str, Any]]
+_FINALS = ("final_obs", "final_info")
 
 
 def make_vec_env(
@@ -117,11 +118,13 @@ class GymnasiumVecEnv(_Adapter):
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        dones, infos = terminated | truncated, _by_lane(info, self.num_envs)
-        for lane in dones.nonzero()[0].tolist():
-            self.reset_infos[lane] = fresh = infos[lane]
-            ending = self._ending(lane, fresh.pop("final_obs"), terminated[lane])
-            infos[lane] = {**fresh.pop("final_info", {}), **ending}
+        dones = terminated | truncated
+        ended = dones.nonzero()[0]
+        infos = _by_lane({k: v for k, v in info.items() if k not in _FINALS}, self.num_envs)
+        finals = _by_lane(_of_lanes(info["final_info"], ended), len(ended)) if len(ended) else []
+        for lane, final in zip(ended.tolist(), finals, strict=True):
+            self.reset_infos[lane] = infos[lane]
+            infos[lane] = final | self._ending(lane, info["final_obs"][lane], terminated[lane])
         return observations, rewards.astype(np.float32), dones, infos
 
     def get_images(self) -> Sequence[Any]:
@@ -211,15 +214,27 @@ class SharedPolicyVecEnv(_Adapter):
 
 def _by_lane(info: dict[str, Any], lanes: int) -> Infos:
     """A vector env's dict of arrays and masks, as a dict for each lane."""
-    infos: Infos = [{} for _ in range(lanes)]
+    infos: Infos = []
     for key, values in info.items():
         if key.startswith("_"):
             continue
+        mask = info.get("_" + key)
         if isinstance(values, dict):
             values = _by_lane(values, lanes)
         elif values.ndim == 1:
             values = values.tolist()
-        mask = info.get("_" + key)
+        if not infos and (mask is None or mask.all()):
+            infos = [{key: value} for value in values]  # twice as quick as filling empty dicts
+            continue
+        infos = infos or [{} for _ in range(lanes)]
         for lane in range(lanes) if mask is None else mask.nonzero()[0].tolist():
             infos[lane][key] = values[lane]
-    return infos
+    return infos or [{} for _ in range(lanes)]
+
+
+def _of_lanes(info: dict[str, Any], lanes: Array) -> dict[str, Any]:
+    """The same dict of arrays, for some of the lanes."""
+    return {
+        key: _of_lanes(values, lanes) if isinstance(values, dict) else values[lanes]
+        for key, values in info.items()
+    }

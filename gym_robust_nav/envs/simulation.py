@@ -237,12 +237,10 @@ class Simulation:
         state = self.state
         worlds = state.lanes["world"][lanes]
         worlds = worlds[worlds != HOME]
-        parts = [
-            (state.lanes, slice(None)),
-            (state.robots, slice(None)),
-            (state.faults.rows, slice(None)),
-            (state.faults.memory, slice(None)),
-            *((array, worlds[worlds < len(array)]) for array in state.worlds),
+        records = state.lanes, state.robots, state.faults.rows, state.faults.memory
+        parts: list[tuple[Array, Any]] = [
+            *((array.reshape(-1).view(np.uint8), ...) for array in records),  # bytes copy faster
+            *((array, worlds[worlds < len(array)]) for array in state.worlds if len(worlds)),
         ]
         saved = [array[part].copy() for array, part in parts]
         try:

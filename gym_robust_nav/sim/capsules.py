@@ -11,7 +11,17 @@ import numpy as np
 from gym_robust_nav.jit import Array, inline, int64, uint64
 from gym_robust_nav.sim.simd.arrays import aligned_zeros, load
 from gym_robust_nav.sim.simd.instructions import count_bits
-from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, maximum, minimum, sqrt, where
+from gym_robust_nav.sim.simd.vectors import (
+    WIDTH,
+    Float8,
+    bits,
+    full,
+    maximum,
+    minimum,
+    pick,
+    sqrt,
+    where,
+)
 
 # Fields: the first end, the unit vector to the other end, the length and radius, the other end's
 # y exactly as the next capsule has it, and a wall's number.
@@ -140,6 +150,22 @@ def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: Rays) -> Float8:
             to_end = 0 - closing - sqrt(maximum(chord, 0))
             distance = minimum(distance, where((closing < 0) & (chord > 0), to_end, FAR))
     return distance
+
+
+@inline
+def in_line(capsules: Capsule, x: Float8, y: Float8, rays: Rays, rounding: float) -> int:
+    """The slots that the line of some ray comes near."""
+    px, py = capsules.x - x, capsules.y - y
+    ex, ey = capsules.ux * capsules.length, capsules.uy * capsules.length
+    margin = capsules.radius + 1e-5 * capsules.length + (rays.girth + 4 * rounding + 1e-2)
+    start = rays.y * rays.dx - rays.x * rays.dy  # each ray's place, to the left of the centre
+    slots = 0
+    for ray in range(WIDTH):
+        dx, dy = pick(rays.dx, ray), pick(rays.dy, ray)
+        first = py * dx - px * dy - pick(start, ray)
+        second = first + (ey * dx - ex * dy)
+        slots |= bits((minimum(first, second) < margin) & (maximum(first, second) > 0 - margin))
+    return slots
 
 
 @inline

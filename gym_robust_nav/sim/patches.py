@@ -159,7 +159,7 @@ def _fill(scene: Scene, worlds: Worlds, robot: Record, patch: Array) -> int:
     near = _new_list()
     count = _list_near(scene, wall_run(scene, x, y), x, y, near, 0)
     across, along = slabs_at(scene, worlds, robot.world, x, y)
-    for word in words_of(along):
+    for word in words_of(across, along):
         for bit in set_bits(across[word] & along[word]):
             run = body_run(scene, worlds, robot.world, word, bit)
             count = _list_near(scene, run, x, y, near, count)

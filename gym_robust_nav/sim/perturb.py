@@ -8,7 +8,7 @@ from gym_robust_nav.jit import Array, inline, routine
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.queries import would_cover
-from gym_robust_nav.sim.scene import Scene, Worlds, toggle_body
+from gym_robust_nav.sim.scene import Scene, Worlds, move_body
 from gym_robust_nav.sim.simd.squads import member_at
 from gym_robust_nav.sim.state import State
 
@@ -88,8 +88,6 @@ def _shift(
         for i in range(len(spared)):
             allowed &= not would_cover(scene, body, dx, dy, spared[i, 0], spared[i, 1])
         if allowed:
-            toggle_body(scene, worlds, world, body)
-            worlds.offsets[world, body, 0], worlds.offsets[world, body, 1] = dx, dy
-            toggle_body(scene, worlds, world, body)
+            move_body(scene, worlds, world, body, dx, dy)
             return True
     return False

@@ -37,7 +37,7 @@ def look(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> Float8
     """Distances to outlines, of which the least is exact up to the scene's reach."""
     nearest = look_at(scene.blocks, wall_run(scene, x, y), x, y, full(scene.reach))
     across, along = slabs_at(scene, worlds, world, x, y)
-    for word in words_of(along):
+    for word in words_of(across, along):
         for bit in set_bits(across[word] & along[word]):
             nearest = look_at(
                 scene.blocks, body_run(scene, worlds, world, word, bit), x, y, nearest
@@ -57,7 +57,7 @@ def gap_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> floa
 def is_buried(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> bool:
     """Whether a point lies inside a solid. It reads every wall, so ask this last."""
     across, along = slabs_at(scene, worlds, world, x, y)
-    for word in words_of(along):
+    for word in words_of(across, along):
         for bit in set_bits(across[word] & along[word]):
             first, last, dx, dy = body_run(scene, worlds, world, word, bit)
             if _solids_holding(scene, first, last, x - dx, y - dy) > 0:
@@ -104,8 +104,10 @@ def slabs_at(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> tu
 
 
 @inline
-def words_of(slab: Array) -> range:
-    return range(uint64(len(slab) - slab[FROM_BACK]), uint64(slab[FROM_FRONT]))
+def words_of(across: Array, along: Array) -> range:
+    """Those that are in use in both."""
+    first = len(along) - min(across[FROM_BACK], along[FROM_BACK])
+    return range(uint64(first), uint64(min(across[FROM_FRONT], along[FROM_FRONT])))
 
 
 @inline

@@ -52,6 +52,7 @@ BODY = np.dtype(
 
 
 Offset: TypeAlias = Any  # a float32
+Span = tuple[int, int]  # the first slab, and the one after the last
 
 
 class Scene(NamedTuple):
@@ -194,19 +195,42 @@ def _index_home(scene: Scene, worlds: Worlds) -> None:
 @routine
 def toggle_body(scene: Scene, worlds: Worlds, world: int, body: int) -> None:
     """Enter a body in the slabs within reach of it, or take it out again."""
-    if index_of(worlds, world) != world:
-        return
+    if index_of(worlds, world) == world:
+        spans = _spans(scene, worlds, world, body)
+        for axis in range(2):
+            _toggle(worlds, world, axis, body, spans[axis][0], spans[axis][1])
+
+
+@inline
+def move_body(scene: Scene, worlds: Worlds, world: int, body: int, dx: Offset, dy: Offset) -> None:
+    """Give a body a new offset. Only the slabs at either end of its spans change."""
+    indexed = index_of(worlds, world) == world
+    before = _spans(scene, worlds, world, body) if indexed else ((0, 0), (0, 0))
+    worlds.offsets[world, body, 0], worlds.offsets[world, body, 1] = dx, dy
+    if indexed:
+        after = _spans(scene, worlds, world, body)
+        for axis in range(2):
+            for end in range(2):
+                old, new = before[axis][end], after[axis][end]
+                _toggle(worlds, world, axis, body, min(old, new), max(old, new))
+
+
+@inline
+def _spans(scene: Scene, worlds: Worlds, world: int, body: int) -> tuple[Span, Span]:
+    """The slabs within reach of a body, along each axis."""
     dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
     box = body_box(scene.bodies[body], dx, dy, scene.reach + scene.slack)
-    word, slabs = FIRST_WORD + (body >> 6), worlds.slabs
-    for slab in range(
-        slab_of(worlds, box.left, scene.width), slab_of(worlds, box.right, scene.width) + 1
-    ):
-        slabs[world, 0, slab, word] ^= 1 << (body & 63)
-    for slab in range(
-        slab_of(worlds, box.bottom, scene.height), slab_of(worlds, box.top, scene.height) + 1
-    ):
-        row = slabs[world, 1, slab]
+    return (
+        (slab_of(worlds, box.left, scene.width), slab_of(worlds, box.right, scene.width) + 1),
+        (slab_of(worlds, box.bottom, scene.height), slab_of(worlds, box.top, scene.height) + 1),
+    )
+
+
+@inline
+def _toggle(worlds: Worlds, world: int, axis: int, body: int, first: int, last: int) -> None:
+    word = FIRST_WORD + (body >> 6)
+    for slab in range(first, last):
+        row = worlds.slabs[world, axis, slab]
         row[word] ^= 1 << (body & 63)
         row[FROM_BACK] = max(row[FROM_BACK], len(row) - word)
         row[FROM_FRONT] = max(row[FROM_FRONT], word + 1)

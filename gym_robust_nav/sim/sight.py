@@ -16,18 +16,20 @@ from gym_robust_nav.sim.capsules import (
     capsule_at,
     cast,
     distances_to,
+    in_line,
     in_wedge,
     squared_distances,
 )
 from gym_robust_nav.sim.patches import patch_run, sources_of
 from gym_robust_nav.sim.queries import Run, body_run, slabs_at, wall_run, words_of
 from gym_robust_nav.sim.simd.arrays import load, on_stack, smallest_of_rows, store
-from gym_robust_nav.sim.simd.instructions import following, rarely
+from gym_robust_nav.sim.simd.instructions import count_bits, following, rarely
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, bits, full, minimum, where
 from gym_robust_nav.sim.state import BATCH, State, batch_rows
 
+_FEW = 5  # capsules: casting at so many is quicker than sorting them out
 _SIGHTING = np.dtype(
     [
         ("robot", "u4"),
@@ -58,7 +60,7 @@ def cast_rays(state: State, first: int, last: int, lengths: Array) -> None:
                 state, i, False, wall_run(scene, robot.x, robot.y), seen, sightings, lengths
             )
             across, along = slabs_at(scene, worlds, robot.world, robot.x, robot.y)
-            for word in words_of(along):
+            for word in words_of(across, along):
                 for bit in set_bits(across[word] & along[word]):
                     run = body_run(scene, worlds, robot.world, word, bit)
                     seen = _spot(state, i, False, run, seen, sightings, lengths)
@@ -66,6 +68,7 @@ def cast_rays(state: State, first: int, last: int, lengths: Array) -> None:
         count = seen[1]
     _trace(
         state.rules,
+        scene.rounding,
         sources_of(state.patches, scene),
         state.robots,
         sightings[:count],
@@ -93,7 +96,7 @@ def _spot(
     x, y = np.float32(robot.x), np.float32(robot.y)
     while block < last:
         if rarely(count == len(sightings)):
-            _trace(state.rules, sources, state.robots, sightings, lengths)
+            _trace(state.rules, scene.rounding, sources, state.robots, sightings, lengths)
             count = 0
         capsules = block_at(sources[1] if copied else sources[0], block, dx, dy)
         nearest = minimum(nearest, distances_to(capsules, x, y))
@@ -110,16 +113,23 @@ def _spot(
 
 @routine
 def _trace(
-    rules: Any, sources: tuple[Array, Array], robots: Array, sightings: Array, lengths: Array
+    rules: Any,
+    rounding: float,
+    sources: tuple[Array, Array],
+    robots: Array,
+    sightings: Array,
+    lengths: Array,
 ) -> None:
     for i in range(len(sightings)):
         sighting = sightings[i]
         robot, row = member_at(robots, sighting.robot), sighting.robot % BATCH
         source = sources[1] if sighting.copied else sources[0]
         rays, shortest = task.rays_of(rules, robot), load(lengths, row)
-        for slot in set_bits(int64(sighting.slots)):
+        x, y, slots = np.float32(robot.x), np.float32(robot.y), int64(sighting.slots)
+        if rays.girth == 0 and rarely(count_bits(slots) > _FEW):
+            capsules = block_at(source, sighting.block, sighting.dx, sighting.dy)
+            slots &= in_line(capsules, x, y, rays, rounding)
+        for slot in set_bits(slots):
             capsule = capsule_at(source, sighting.block, slot, sighting.dx, sighting.dy)
-            shortest = minimum(
-                shortest, cast(capsule, np.float32(robot.x), np.float32(robot.y), rays)
-            )
+            shortest = minimum(shortest, cast(capsule, x, y, rays))
         store(shortest, lengths, row)
