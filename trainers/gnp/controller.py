@@ -8,12 +8,13 @@ import numpy as np
 from gym_robust_nav.jit import Array, Record, inline, int64, kernel, uint64
 from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.sim import rng
-from gym_robust_nav.sim.simd.instructions import either, following
+from gym_robust_nav.sim.simd.instructions import either
 from gym_robust_nav.sim.simd.loops import set_bits
 from trainers.gnp.genome import Ports, Sarsa
 
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10
-BATCH = 16  # lanes that think together: their networks fit the fastest cache
+BATCH = 32  # lanes that think together: their networks fit the fastest cache
+_USUAL_SUB_NODES = 2
 _TINY = np.float32(1e-30)  # a smaller Q is 0: denormal numbers are slow on many processors
 
 # Where a running network is.
@@ -23,7 +24,6 @@ MIND = np.dtype(
         ("last", "u8"),  # the flat index of the sub node that ran last
         ("chance", "u8"),  # the state of its exploration's generator
         ("time", "u4"),  # used in this step
-        ("acted", "u4"),  # the one or two processing sub nodes of this step, each + 1, in 16 bits
         ("owed", "f4"),  # a reward that `last` has yet to learn from
         ("active", "?"),
     ],
@@ -66,46 +66,48 @@ def think(
     """
     thinking = 0  # a bit for each lane
     for lane in range(len(minds)):
-        minds[lane].time, minds[lane].acted, minds[lane].owed = 0, 0, rewards[lane]
+        minds[lane].time, minds[lane].owed = 0, rewards[lane]
         thinking |= minds[lane].active << lane
     while thinking:
-        waiting, thinking = thinking, 0
-        for lane in set_bits(waiting):
-            at = uint64(lane)
-            _run_node(rules, subs[at], minds[at], sensors[at])
-            thinking |= int64(minds[at].time < STEP_TIME) << lane
-    for lane in range(len(minds)):
-        for acted in uint64(minds[lane].acted >> 16), uint64(minds[lane].acted & 0xFFFF):
-            if acted:
-                sub = subs[lane, acted - uint64(1)]
-                actions[lane, sub.channel] = sub.value
+        if rules.sub_nodes == _USUAL_SUB_NODES:  # as a constant, that takes far fewer instructions
+            thinking = _take_turns(rules, _USUAL_SUB_NODES, subs, minds, sensors, actions, thinking)
+        else:
+            thinking = _take_turns(rules, rules.sub_nodes, subs, minds, sensors, actions, thinking)
 
 
 @inline
-def _run_node(rules: Rules, subs: Array, mind: Record, sensors: Array) -> None:
-    mind.chance = mind.chance * uint64(6364136223846793005) + uint64(1442695040888963407)
-    chosen = _choose(rules, subs, mind.node * uint64(rules.sub_nodes), mind.chance)
-    sub, last = subs[chosen], subs[mind.last]
-    q = last.q + rules.alpha * (mind.owed + rules.gamma * sub.q - last.q)
-    last.q = either(abs(q) > _TINY, q, 0)
+def _take_turns(
+    rules: Rules, ways: int, subs: Array, minds: Array, sensors: Array, actions: Array, lanes: int
+) -> int:
+    """Run a node in each of some lanes. Returns those that have time left."""
+    thinking = 0
+    for lane in set_bits(lanes):
+        at = uint64(lane)
+        mind, own = minds[at], subs[at]
+        mind.chance = mind.chance * uint64(6364136223846793005) + uint64(1442695040888963407)
+        chosen = _choose(rules, uint64(ways), own, mind.node, mind.chance)
+        sub, last = own[chosen], own[mind.last]
+        q = last.q + rules.alpha * (mind.owed + rules.gamma * sub.q - last.q)
+        last.q = either(abs(q) > _TINY, q, 0)
 
-    judges = mind.node < uint64(rules.judgments)
-    sensor = either(judges, sub.channel, 0)
-    mind.acted = either(judges, mind.acted, uint64(mind.acted) << uint64(16) | chosen + uint64(1))
-    mind.node = either(judges & (sensors[sensor] < sub.value), sub.otherwise, sub.next)
-    mind.time += either(judges, JUDGMENT_TIME, PROCESSING_TIME)
-    mind.last, mind.owed = chosen, 0
+        judges = mind.node < uint64(rules.judgments)
+        sensor, action = either(judges, sub.channel, 0), either(judges, np.uint32(0), sub.channel)
+        mind.node = either(judges & (sensors[at, sensor] < sub.value), sub.otherwise, sub.next)
+        actions[at, action] = either(judges, actions[at, action], sub.value)
+        mind.time += either(judges, JUDGMENT_TIME, PROCESSING_TIME)
+        mind.last, mind.owed = chosen, 0
+        thinking |= int64(mind.time < STEP_TIME) << lane
+    return thinking
 
 
 @inline
-def _choose(rules: Rules, subs: Array, first: Any, chance: rng.Key) -> Any:
+def _choose(rules: Rules, ways: Any, subs: Array, node: Any, chance: rng.Key) -> Any:
     """Epsilon-greedy, with ties to the first."""
-    best, other, end = first, first + uint64(1), first + uint64(rules.sub_nodes)
-    while other < end:
-        best = either(subs[other].q > subs[best].q, other, best)
-        other = following(other)
+    best = first = node * ways
+    for other in range(uint64(1), ways):
+        best = either(subs[first + other].q > subs[best].q, first + other, best)
     middle = chance >> uint64(16) & uint64(0xFFFF)  # the lowest bits of an LCG are poor
-    at_random = first + (middle * uint64(rules.sub_nodes) >> uint64(16))
+    at_random = first + (middle * ways >> uint64(16))
     return either(chance >> uint64(32) < rules.exploring, at_random, best)
 
 

@@ -50,8 +50,9 @@ def _roll_out(
 ) -> None:
     state, first = replay.state, replay.first
     sensors, actions = replay.observations[first:], replay.action_rows[first:]
+    size = -(-replay.share // -(-replay.share // BATCH))  # so that the threads finish together
     while True:
-        some = games[claim(replay.taken, BATCH) :][:BATCH]
+        some = games[claim(replay.taken, size) :][:size]
         if not len(some):
             return
         for i in range(len(some)):
