@@ -7,6 +7,7 @@ import numpy as np
 from gym_robust_nav.faults import Faults, read_faults, step_range
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim import faults as codes
+from gym_robust_nav.sim.simd.squads import new_squads
 
 
 def pack_faults(faults: Faults, bounds: Array, wheels: bool = False) -> Array:
@@ -30,9 +31,8 @@ def pack_faults(faults: Faults, bounds: Array, wheels: bool = False) -> Array:
 def no_faults(robots: int, low: Array, high: Array) -> codes.FaultState:
     """The state of healthy robots whose sensors read from `low` to `high`."""
     bounds = np.stack([low, high], axis=1).astype(np.float32)
-    return codes.FaultState(
-        np.zeros((robots, 0), codes.ROW), np.zeros((robots, 0, 1), np.float32), bounds
-    )
+    rows, memory = np.zeros((robots, 0), codes.ROW), np.zeros((robots, 0, 1), np.float32)
+    return codes.FaultState(rows, new_squads(codes.DRAWN, 0, robots), memory, bounds)
 
 
 def with_faults(state: codes.FaultState, robots: Any, rows: Array) -> codes.FaultState:
@@ -49,7 +49,6 @@ def with_faults(state: codes.FaultState, robots: Any, rows: Array) -> codes.Faul
     # Repeating a ring keeps each step's slot, so other robots' delays run on undisturbed.
     memory[:, : state.rows.shape[1]] = np.tile(state.memory, depth // old_depth)
     used = int((table["kind"] != codes.NONE).any(axis=0).sum())
-    on_wheels = bool((table["kind"] == codes.WEAK_WHEEL).any())
-    return codes.FaultState(
-        table[:, :used].copy(), memory[:, :used].copy(), state.bounds, on_wheels
-    )
+    drawn = new_squads(codes.DRAWN, used, len(table))
+    drawn[: len(state.drawn)] = state.drawn[:used]
+    return codes.FaultState(table[:, :used].copy(), drawn, memory[:, :used].copy(), state.bounds)

@@ -237,7 +237,7 @@ class Simulation:
         state = self.state
         worlds = state.lanes["world"][lanes]
         worlds = worlds[worlds != HOME]
-        records = state.lanes, state.robots, state.faults.rows, state.faults.memory
+        records = state.lanes, state.robots, state.faults.drawn, state.faults.memory
         parts: list[tuple[Array, Any]] = [
             *((array.reshape(-1).view(np.uint8), ...) for array in records),  # bytes copy faster
             *((array, worlds[worlds < len(array)]) for array in state.worlds if len(worlds)),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gym_robust_nav.faults import KINDS
-from gym_robust_nav.jit import Array, Record
+from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.canvas import Canvas, Colour
 from gym_robust_nav.maps.picture import ROBOT, WALL, WHITE, draw_body
 from gym_robust_nav.sim import faults, khepera, navigation
@@ -28,13 +28,13 @@ def trail(state: State, index: int) -> Array:
     return np.concatenate([ring[order], [(robot["x"], robot["y"])]])
 
 
-def active_faults(state: State, index: int) -> Array:
-    rows, steps = state.faults.rows[index], Member(state.robots, index)["steps"]
-    active = (rows["kind"] != faults.NONE) & (rows["start"] <= steps) & (steps < rows["stop"])
-    return np.asarray(rows[active])
+def active_faults(state: State, index: int) -> list[Member]:
+    steps = Member(state.robots, index)["steps"]
+    rows = [Member(squads, index) for squads in state.faults.drawn]
+    return [row for row in rows if row["start"] <= steps < row["stop"]]
 
 
-def describe_fault(state: State, row: Record) -> str:
+def describe_fault(state: State, row: Member) -> str:
     sensor = int(row["sensor"])
     if row["kind"] == faults.WEAK_WHEEL:
         return f"{'left' if sensor == faults.LEFT else 'right'} wheel at {row['value']:.0%}"
@@ -47,9 +47,10 @@ def draw_robot(canvas: Canvas, state: State, index: int, rays: list[Array], colo
     robot, radius, pixel = Member(state.robots, index), state.scene.radius, canvas.view.pixel
     place, forward = np.array([robot["x"], robot["y"]]), np.array([robot["cos"], robot["sin"]])
     rows = active_faults(state, index)
-    on_wheel = rows["kind"] == faults.WEAK_WHEEL
     has_wheels = isinstance(state.rules, khepera.Rules)
-    broken = rows["sensor"][~on_wheel].astype(int) - (0 if has_wheels else navigation.FIRST_RAY)
+    weak = [row["sensor"] for row in rows if row["kind"] == faults.WEAK_WHEEL]
+    first_ray = 0 if has_wheels else navigation.FIRST_RAY
+    broken = [row["sensor"] - first_ray for row in rows if row["kind"] != faults.WEAK_WHEEL]
 
     for ray, (start, end, meets) in enumerate(zip(*rays, strict=True)):
         shade = BROKEN if ray in broken else colour
@@ -63,7 +64,7 @@ def draw_robot(canvas: Canvas, state: State, index: int, rays: list[Array], colo
         for wheel, side in (faults.LEFT, 0.72), (faults.RIGHT, -0.72):
             hub = place + side * radius * np.array([-forward[1], forward[0]])
             ends = hub + np.outer([-0.36, 0.36], radius * forward)
-            is_weak = wheel in rows["sensor"][on_wheel]
+            is_weak = wheel in weak
             canvas.line(
                 ends, BROKEN if is_weak else WALL, (0.3 if is_weak else 0.2) * radius / pixel
             )

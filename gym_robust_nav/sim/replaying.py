@@ -32,8 +32,9 @@ def copy_lane(replay: Replay, source: int, lane: int) -> None:
     drop_patch(robot)
     for value in range(replay.observations.shape[1]):
         replay.observations[lane, value] = replay.observations[source, value]
-    for row in range(state.faults.rows.shape[1]):
-        state.faults.rows[lane, row] = state.faults.rows[source, row]
+    for row in range(len(state.faults.drawn)):
+        drawn = state.faults.drawn[row]
+        copy_member(member_at(drawn, source), member_at(drawn, lane))
         for step in range(min(robot.steps + 1, state.faults.memory.shape[2])):
             state.faults.memory[lane, row, step] = state.faults.memory[source, row, step]
     _own_world(state, state.drift, source, lane)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gym_robust_nav.jit import inline, uint64
+from gym_robust_nav.sim.simd.arrays import gather
 from gym_robust_nav.sim.simd.vectors import convert
 
 Key: TypeAlias = Any  # a uint64, or a vector of them
@@ -56,6 +57,6 @@ def between(bits: Key, low: int, high: int) -> int:
 
 
 @inline
-def normal(bits: Key) -> float:
-    """One of 4,096 equally likely quantiles of the standard normal; the widest are ±3.67."""
-    return float(_NORMAL[bits >> uint64(52)])
+def normal(bits: Key) -> Any:
+    """For a squad: one of 4,096 equally likely quantiles of the standard normal, up to ±3.67."""
+    return gather(_NORMAL, bits >> uint64(52))

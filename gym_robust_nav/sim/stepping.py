@@ -6,7 +6,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, inline, kernel, uint64
 from gym_robust_nav.sim import task
-from gym_robust_nav.sim.faults import apply_fault
+from gym_robust_nav.sim.faults import apply_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
 from gym_robust_nav.sim.moving import move_robots
 from gym_robust_nav.sim.sight import cast_rays
@@ -51,9 +51,9 @@ def observe_robots(
         if task.has_rays(state.rules):
             cast_rays(state, batch, end, lengths)
         task.sense(state.rules, state, batch, end, places, lengths, observations)
-    for row in range(state.faults.rows.shape[1]):
-        for i in among(robots, first, last).stepping:
-            apply_fault(state.faults, i, row, member_at(robots, i).steps, observations, i)
+    for at in range(first, last if len(state.faults.drawn) else first, WIDTH):
+        squad = squad_at(robots, at)
+        apply_faults(state.faults, at, squad.stepping, squad.steps, observations)
     for i in among(robots, first, last if state.trails.shape[1] else first).stepping:
         robot = member_at(robots, i)
         if robot.steps % TRAIL_EVERY == 0:

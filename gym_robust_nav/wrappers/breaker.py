@@ -8,18 +8,14 @@ from gymnasium import spaces
 
 from gym_robust_nav.fault_tables import no_faults, pack_faults, with_faults
 from gym_robust_nav.faults import Faults
-from gym_robust_nav.jit import Array, bind, kernel, uint64
-from gym_robust_nav.sim.faults import apply_fault, begin_faults
+from gym_robust_nav.jit import Array, bind, kernel
+from gym_robust_nav.sim.faults import apply_faults, begin_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
+from gym_robust_nav.sim.simd.arrays import put, take
+from gym_robust_nav.sim.simd.loops import set_bits
+from gym_robust_nav.sim.simd.vectors import WIDTH, bits
 
-_CLOCK = np.dtype(
-    [
-        ("seed", "u8"),  # of the last seeded reset
-        ("episode", "i8"),  # resets since then
-        ("step", "i8"),  # the number of the last observation
-    ]
-)
-_NOT_BEGUN = -1
+_EPISODE = np.dtype([("seed", "u8"), ("number", "i8")])  # the last seed, and resets since then
 _HUGE = 1e38  # a bound past this stands for no bound
 
 
@@ -39,25 +35,28 @@ class Breaker:
         low[low < -_HUGE], high[high > _HUGE] = -np.inf, np.inf
         rows = pack_faults(faults, no_faults(0, low, high).bounds)
         healthy = no_faults(lanes, _round_up(low), -_round_up(-high))
-        self._clocks = np.zeros(lanes, _CLOCK)
-        self._clocks["seed"] = np.random.default_rng().integers(2**63, size=lanes)
-        self._clocks["step"] = _NOT_BEGUN
-        self._frozen = Frozen((with_faults(healthy, slice(None), rows), self._clocks, rank))
+        self._episodes = np.zeros(lanes, _EPISODE)
+        self._episodes["seed"] = np.random.default_rng().integers(2**63, size=lanes)
+        self._steps = np.zeros(lanes, np.int64)  # the number of each lane's next observation
+        self._due = np.ones(lanes, np.uint8)
+        table = with_faults(healthy, slice(None), rows)
+        self._frozen = Frozen((table, self._episodes, self._steps, self._due, rank))
         self._sensors, self._dtype = len(low), np.dtype(space.dtype)
         self._working_dtype = np.dtype(np.float32 if self._dtype == np.float32 else np.float64)
+        self._room = np.zeros((lanes, len(low)), self._working_dtype)
         self._corrupt: Any = None
         self.lanes = np.arange(lanes)
 
     def restart(self, lanes: Array, seeds: Sequence[int | None] = ()) -> None:
         """Begin those lanes' next episodes, or the first of a seed where `seeds[lane]` has one."""
-        self._clocks["episode"][lanes] += 1
-        self._clocks["step"][lanes] = _NOT_BEGUN
+        self._episodes["number"][lanes] += 1
+        self._steps[lanes] = 0
         for lane in lanes.tolist() if seeds else ():
             if seeds[lane] is not None:
-                self._clocks[lane] = seeds[lane], 0, _NOT_BEGUN
+                self._episodes[lane] = seeds[lane], 0
 
     def corrupt(self, observations: Any, lanes: Array) -> Array:
-        """A faulty copy of those lanes' next observations, given as a row for each."""
+        """A faulty copy of those lanes' next observations, given as a row for each, in order."""
         copy = np.array(observations, self._working_dtype, order="C", ndmin=2)
         if copy.shape != (len(lanes), self._sensors):
             raise ValueError(
@@ -65,8 +64,14 @@ class Breaker:
                 f"the shape {np.shape(observations)}"
             )
         if self._corrupt is None:
-            self._corrupt = bind(_corrupt, self._frozen, lanes, copy)
-        self._corrupt(self._frozen, lanes, copy)
+            self._corrupt = bind(_corrupt, self._frozen, copy)
+        if len(lanes) == len(self.lanes):
+            self._corrupt(self._frozen, copy)
+        else:
+            self._due[:] = 0
+            self._due[lanes], self._room[lanes] = 1, copy
+            self._corrupt(self._frozen, self._room)
+            self._due[:], copy = 1, self._room[lanes]
         if self._dtype is self._working_dtype:
             return copy
         return (copy if self._dtype.kind == "f" else np.rint(copy)).astype(self._dtype)
@@ -76,16 +81,16 @@ class Breaker:
 
 
 @kernel
-def _corrupt(frozen: Frozen, lanes: Array, observations: Array) -> None:
-    faults, clocks, rank = thaw(frozen)
-    for at in range(len(lanes)):
-        clock = clocks[uint64(lanes[at])]
-        clock.step += 1
-        if clock.step == 0:
-            begin_faults(faults, lanes[at], clock.seed, clock.episode, rank)
-    for row in range(faults.rows.shape[1]):
-        for at in range(len(lanes)):
-            apply_fault(faults, lanes[at], row, clocks[uint64(lanes[at])].step, observations, at)
+def _corrupt(frozen: Frozen, observations: Array) -> None:
+    """Corrupt the rows of the lanes that are `due`, and count their steps."""
+    faults, episodes, steps, due, rank = thaw(frozen)
+    for at in range(0, len(steps), WIDTH):
+        who, now = take(due, at) > 0, take(steps, at)
+        for slot in set_bits(bits(who & (now == 0))):
+            episode = episodes[at + slot]
+            begin_faults(faults, at + slot, episode.seed, episode.number, rank)
+        apply_faults(faults, at, who, now, observations)
+        put(steps, at, now + who)
 
 
 def _round_up(bounds: Array) -> Array:

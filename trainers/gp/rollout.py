@@ -68,7 +68,7 @@ def _roll_out(replay: Replay, tables: Tables, steady: bool, games: Array, tracks
     while used:
         _choose(replay, tables, steady, tracks, used)
         move_robots(state, replay.actions, first, first + used, None)
-        if state.faults.rows.shape[1]:
+        if len(state.faults.drawn):
             observe_robots(state, replay.observations, first, first + used, None)
         for i in among(tracks, 0, used).due:
             while i < used and member_at(tracks, i).due:
@@ -119,7 +119,7 @@ def _choose(replay: Replay, tables: Tables, steady: bool, tracks: Array, used: i
 @inline
 def _outcomes(replay: Replay, first: int) -> Int8:
     """With no faults, what the robots would observe is known without asking their sensors."""
-    if not rarely(replay.state.faults.rows.shape[1]):
+    if not rarely(len(replay.state.faults.drawn)):
         robots = squad_at(replay.state.robots, first)
         return outcome_of(robots.bumped, robots.nearer)
     seen = replay.observations

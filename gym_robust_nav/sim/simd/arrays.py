@@ -100,6 +100,17 @@ def gather(call: Call, array: Any, indices: Any) -> Any:
     return values
 
 
+@instruction(lambda array, indices, *_: types.none(array, indices, Vector(array.dtype), MASK))
+def scatter(call: Call, array: Any, indices: Any, values: Any, mask: Any) -> None:
+    """`array.flat[indices[mask]] = values[mask]`. Every index must be in range."""
+    builder, view = call.builder, _view(call, call.kinds[0], array)
+    unwanted = cgutils.alloca_once(builder, values.type.element)
+    for slot in map(INDEX, range(WIDTH)):
+        index, value, wanted = (builder.extract_element(v, slot) for v in (indices, values, mask))
+        _check(call, index, view.nitems)
+        builder.store(value, builder.select(wanted, builder.gep(view.data, [index]), unwanted))
+
+
 @instruction(lambda values, indices: values)
 def permute(call: Call, values: Any, indices: Any) -> Any:
     """`values[indices % 8]`. It is much quicker than a `gather`."""

@@ -25,12 +25,12 @@ EVERYONE = 0xFF  # as a truth value of a squad
 _PADDING = "_"
 
 
-def new_squads(fields: list[tuple[str, str]], count: int) -> Array:
-    """Zeros for this many records, and for those that fill up the last squad."""
+def new_squads(fields: list[tuple[str, str]], *shape: int) -> Array:
+    """Zeros for records of this shape, whose last axis is cut into squads and filled up."""
     stored: Any = [(name, "u1") if kind == "?" else (name, kind, WIDTH) for name, kind in fields]
     stored.sort(key=lambda field: -np.dtype([field]).itemsize)  # so that none straddles two lines
     stored.append((_PADDING, "u1", CACHE_LINE - np.dtype(stored).itemsize % CACHE_LINE))
-    return aligned_zeros((-(-count // WIDTH),), np.dtype(stored, align=True))
+    return aligned_zeros((*shape[:-1], -(-shape[-1] // WIDTH)), np.dtype(stored, align=True))
 
 
 def column(squads: Array, name: str, count: int) -> Array:
