@@ -15,7 +15,8 @@ from gym_robust_nav.maps.map import read_pose
 from gym_robust_nav.maps.places import choose_ends, choose_wall_start
 from gym_robust_nav.maps.sources import open_map
 from gym_robust_nav.sim import navigation
-from gym_robust_nav.sim.passage import Trip, is_open, note_links, plan_trip
+from gym_robust_nav.sim.links import Trip
+from gym_robust_nav.sim.passage import is_open, note_links, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
 from gym_robust_nav.sim.scene import DRAFT, HOME, Scene, Worlds, build_worlds

@@ -12,7 +12,7 @@ from gym_robust_nav.sim.frozen import Frozen
 from gym_robust_nav.sim.lanes import REFUSED, UNFINISHED, Duty, Restart, count_batches, step_lanes
 from gym_robust_nav.sim.stepping import Results
 from gym_robust_nav.sim.teamwork import STEPPING, TALLY, UNATTENDED, new_board
-from gym_robust_nav.threads import call_helpers
+from gym_robust_nav.threads import available_cores, call_helpers
 
 _NAP = 1e-4  # seconds
 
@@ -25,8 +25,9 @@ class Stepper:
         self.latest = np.zeros(simulation.observation_shape, np.float32)  # observations
         self._restarting = restarting
         self._in_kernel = restarting and simulation.config.layout is not None
-        self._duties = [Frozen(self._duty(thread)) for thread in range(simulation.threads)]
-        self._board = new_board(simulation.threads)
+        threads = min(simulation.threads, available_cores())  # more would wait in each other's way
+        self._duties = [Frozen(self._duty(thread)) for thread in range(threads)]
+        self._board = new_board(threads)
         self._step: Any = None
 
     def step(self, actions: Any) -> tuple[Results, int]:
@@ -58,9 +59,8 @@ class Stepper:
 
     def _duty(self, thread: int) -> Duty:
         course = self.simulation.stage.course
-        restart = Restart(
-            course.start, course.spared, course.trip and course.trip.for_another_thread()
-        )
+        trip = course.trip and course.trip.for_another_thread()
+        restart = Restart(course.start, course.spared, trip)
         return Duty(thread, self.latest, restart if self._in_kernel else None)
 
     def __getstate__(self) -> dict[str, Any]:

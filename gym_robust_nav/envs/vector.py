@@ -68,7 +68,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         if isinstance(seed, int):
             super().reset(seed=seed)
         self._started, self._stepper.latest[:] = True, observations
-        self._ended = self._ended and self.simulation.each("resting").any()
+        self._ended = self._ended and bool(self.simulation.each("resting").any())
         if self.render_mode == "human":
             self.render()
         return observations, self._info(np.zeros(self.num_envs, bool), mask)

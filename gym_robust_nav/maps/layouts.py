@@ -11,9 +11,10 @@ from gym_robust_nav.maps.clutter import clutter_pieces
 from gym_robust_nav.maps.map import Map
 from gym_robust_nav.maps.shapes import numbers
 from gym_robust_nav.settings import whole_number
+from gym_robust_nav.sim.links import Trip
 from gym_robust_nav.sim.navigation import RADIUS
 from gym_robust_nav.sim.neighbours import neighbour_list
-from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
+from gym_robust_nav.sim.passage import is_open, plan_trip
 from gym_robust_nav.sim.scatter import Clutter, scatter
 from gym_robust_nav.sim.scene import DRAFT, Scene, Worlds, build_worlds
 

@@ -17,7 +17,8 @@ from gym_robust_nav.maps.map import read_pose
 from gym_robust_nav.maps.places import open_places
 from gym_robust_nav.multi_agent.agents import by_agent
 from gym_robust_nav.sim import navigation
-from gym_robust_nav.sim.passage import Trip, is_open, plan_trip
+from gym_robust_nav.sim.links import Trip
+from gym_robust_nav.sim.passage import is_open, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
 from gym_robust_nav.sim.scene import HOME

@@ -7,10 +7,13 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, inline, routine
 from gym_robust_nav.robustness.corners import Corner, touch
+from gym_robust_nav.sim.boxes import (
+    capsule_box,
+)
 from gym_robust_nav.sim.capsules import Capsule, block_at, closest_approach
 from gym_robust_nav.sim.neighbours import list_bodies, list_walls, neighbour
 from gym_robust_nav.sim.queries import gap_at
-from gym_robust_nav.sim.scene import Scene, Worlds, capsule_box
+from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.vectors import bits
 
 _STRETCH = 6.0  # in robot radii, like the next: a long line is tested in parts, nearest first

@@ -12,7 +12,7 @@ from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import (
     Float8,
-    Int8,
+    Integer8,
     Mask,
     bits,
     convert,
@@ -83,7 +83,7 @@ def begin_faults(faults: FaultState, robot: int, seed: rng.Key, episode: int, in
 
 @inline
 def apply_faults(
-    faults: FaultState, first: int, who: Mask, steps: Int8, observations: Array
+    faults: FaultState, first: int, who: Mask, steps: Integer8, observations: Array
 ) -> None:
     """Corrupt the observations of `who` in a squad, which their steps of these numbers return."""
     for i in range(len(faults.drawn)):
@@ -103,7 +103,7 @@ def apply_faults(
 
 
 @inline
-def wheel_strengths(faults: FaultState, first: int, steps: Int8) -> tuple[Float8, Float8]:
+def wheel_strengths(faults: FaultState, first: int, steps: Integer8) -> tuple[Float8, Float8]:
     """The share of its speed that each wheel of a squad gives during these steps."""
     left = right = convert(full(1), np.float64)
     for i in range(len(faults.drawn)):
@@ -116,7 +116,7 @@ def wheel_strengths(faults: FaultState, first: int, steps: Int8) -> tuple[Float8
 
 
 @inline
-def _are_active(rows: Squad, steps: Int8) -> Mask:
+def _are_active(rows: Squad, steps: Integer8) -> Mask:
     return (rows.start <= steps) & (steps < rows.stop)
 
 
@@ -131,7 +131,7 @@ def _recall(row: Record, ring: Array, reading: float, step: int) -> np.float32:
 
 
 @inline
-def _corrupt(rows: Squad, readings: Float8, steps: Int8) -> Float8:
+def _corrupt(rows: Squad, readings: Float8, steps: Integer8) -> Float8:
     """Results are rounded to float32, even where the readings are not."""
     kind, value = rows.kind, rows.value
     if bits(kind == NOISE):

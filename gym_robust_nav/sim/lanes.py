@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from gym_robust_nav.jit import Array, inline, int64, kernel
 from gym_robust_nav.sim.frozen import Frozen, thaw
-from gym_robust_nav.sim.passage import Trip
+from gym_robust_nav.sim.links import Trip
 from gym_robust_nav.sim.resetting import Start, draw_world, start_lane
 from gym_robust_nav.sim.scene import HOME
 from gym_robust_nav.sim.simd.arrays import copy_rows

@@ -19,6 +19,8 @@ from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import WIDTH, Float8, absolute, bits, convert, full, where
 from gym_robust_nav.sim.state import BATCH, State, batch_rows
 
+_DOUBTS = 3  # roundings: of the leeway, of the subtractions since, and of the test that is skipped
+
 
 @inline
 def move_robots(state: State, actions: Array, first: int, last: int, places: Array | None) -> None:
@@ -51,7 +53,7 @@ def _aim(state: State, robots: Squad) -> None:
     robots.gap = robots.leeway - length
     robots.strayed = have_strayed(state.patches, robots)
     # A leeway knows only of what was in the patch that it was measured in.
-    robots.unsure = robots.strayed | ((length > 0) & (robots.gap < 3 * state.scene.rounding))
+    robots.unsure = robots.strayed | ((length > 0) & (robots.gap < _DOUBTS * state.scene.rounding))
 
 
 @inline

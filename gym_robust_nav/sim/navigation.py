@@ -15,7 +15,7 @@ from gym_robust_nav.sim.simd.squads import Squad, member_at, squad_at
 from gym_robust_nav.sim.simd.vectors import (
     WIDTH,
     Float8,
-    Int8,
+    Integer8,
     Mask,
     bits,
     full,
@@ -117,7 +117,7 @@ def rays_of(rules: Rules, robot: Record) -> Rays:
 
 
 @inline
-def turn_of(action: Int8) -> Int8:
+def turn_of(action: Integer8) -> Integer8:
     """In headings to the left."""
     return where(action == LEFT, 1, where(action == RIGHT, -1, 0))
 
@@ -150,7 +150,7 @@ def _sense_all(
 
 
 @inline
-def _by_heading(halves: Array, heading: Int8) -> Float8:
+def _by_heading(halves: Array, heading: Integer8) -> Float8:
     low, high = permute(load(halves, 0), heading), permute(load(halves, 1), heading)
     return where(heading < WIDTH, low, high)
 

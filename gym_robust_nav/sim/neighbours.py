@@ -5,17 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, int64, routine, uint64
-from gym_robust_nav.sim.queries import UNMOVED
-from gym_robust_nav.sim.scene import (
-    FIRST_WORD,
+from gym_robust_nav.sim.boxes import (
     Box,
-    Scene,
-    Worlds,
     body_box,
-    cell_of,
-    index_of,
-    slab_of,
+    meet,
 )
+from gym_robust_nav.sim.queries import UNMOVED
+from gym_robust_nav.sim.scene import FIRST_WORD, Scene, Worlds, cell_of, index_of, slab_of
 from gym_robust_nav.sim.simd.loops import set_bits
 
 WALL = -1  # in place of a body's index
@@ -69,7 +65,7 @@ def list_bodies(
             body = uint64(64 * word + bit)
             shape = scene.bodies[body]
             dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
-            counts = (int64(body) < below) & _meet(box, body_box(shape, dx, dy, 0.0))
+            counts = (int64(body) < below) & meet(box, body_box(shape, dx, dy, 0.0))
             for block in range(shape.first, shape.last):
                 found[uint64(count), 0], found[uint64(count), 1] = block, body
                 count += counts  # a branch here would be hard to guess
@@ -89,11 +85,6 @@ def neighbour(worlds: Worlds, world: int, found: Array, entry: int) -> Neighbour
     if body == WALL:
         return Neighbour(block, body, UNMOVED, UNMOVED)
     return Neighbour(block, body, worlds.offsets[world, body, 0], worlds.offsets[world, body, 1])
-
-
-@inline
-def _meet(a: Box, b: Box) -> bool:
-    return (a.left <= b.right) & (b.left <= a.right) & (a.bottom <= b.top) & (b.bottom <= a.top)
 
 
 @inline

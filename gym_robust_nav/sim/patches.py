@@ -41,12 +41,10 @@ _SPACING = 16.0  # every point is well within `SKIN` of a centre
 _SHELVES = 4_096  # enough for four worlds of the usual size
 _EMPTY_SHELF = 0
 
-MOST_BLOCKS = 7
-_new_list = on_stack((RADIUS + 1, (MOST_BLOCKS + 1) * WIDTH), np.float32)  # [field, capsule]
-# By the bits of a mask: its slots, followed by the others.
-_CHOSEN_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable").astype(
-    "u1"
-)
+_MOST_BLOCKS = 7
+_new_list = on_stack((RADIUS + 1, (_MOST_BLOCKS + 1) * WIDTH), np.float32)  # [field, capsule]
+_IS_CLEAR = ~np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH) & 1  # [bits of a mask, slot]
+_CHOSEN_FIRST = np.argsort(_IS_CLEAR, kind="stable").astype(np.uint8)
 _LABEL = np.dtype([("number", "i8"), ("blocks", "i8")])
 
 
@@ -67,6 +65,7 @@ class Patches(NamedTuple):
 
 
 def new_patches(robots: int, room: int) -> Patches:
+    assert room <= _MOST_BLOCKS
     return Patches(room, _new_blocks(robots * room), _new_blocks(0, room), np.zeros(0, _LABEL))
 
 
@@ -155,7 +154,7 @@ def _copy_blocks(source: Array, target: Array, blocks: int) -> None:
 @inline
 def _fill(scene: Scene, worlds: Worlds, robot: Record, patch: Array) -> int:
     """Returns how many blocks that takes, or 0 if there are too few."""
-    x, y = min(robot.patch_x, scene.width), min(robot.patch_y, scene.height)
+    x, y = min(robot.patch_x, scene.width), min(robot.patch_y, scene.height)  # inside the indexes
     near = _new_list()
     count = _list_near(scene, wall_run(scene, x, y), x, y, near, 0)
     across, along = slabs_at(scene, worlds, robot.world, x, y)
@@ -190,7 +189,7 @@ def _list_near(scene: Scene, run: Run, x: float, y: float, near: Array, count: i
         chosen = bits((squared < limit * limit) & ~hidden)
         order = convert(load(_CHOSEN_FIRST, chosen), np.int32)
         for field in range(RADIUS + 1):
-            put(near[field], min(count, MOST_BLOCKS * WIDTH), permute(capsules[field], order))
+            put(near[field], min(count, _MOST_BLOCKS * WIDTH), permute(capsules[field], order))
         count += count_bits(chosen)
         block = following(block)
     return count

@@ -5,6 +5,11 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, int64, kernel, routine, uint64
+from gym_robust_nav.sim.boxes import (
+    Offset,
+    body_box,
+    holds,
+)
 from gym_robust_nav.sim.capsules import (
     FAR,
     block_at,
@@ -15,12 +20,9 @@ from gym_robust_nav.sim.scene import (
     FIRST_WORD,
     FROM_BACK,
     FROM_FRONT,
-    Offset,
     Scene,
     Worlds,
-    body_box,
     cell_of,
-    holds,
     index_of,
     slab_of,
 )

@@ -9,7 +9,8 @@ from gym_robust_nav.sim import rng, task
 from gym_robust_nav.sim.crowd import Crowd, announce, meets_others
 from gym_robust_nav.sim.faults import begin_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
-from gym_robust_nav.sim.passage import Trip, search
+from gym_robust_nav.sim.links import Trip
+from gym_robust_nav.sim.passage import is_open
 from gym_robust_nav.sim.patches import drop_patch
 from gym_robust_nav.sim.perturb import perturb
 from gym_robust_nav.sim.scene import FIRST_LANE, HOME, copy_world
@@ -61,7 +62,7 @@ def draw_world(state: State, lane: int, original: int, spared: Array, trip: Trip
         variant = rng.draw(key, attempt)
         usable = perturb(scene, worlds, world, record.moved, state.displacement, spared, variant)
         if trip is not None:
-            usable = usable and search(scene, worlds, world, trip, np.bool_(True))
+            usable = usable and is_open(scene, worlds, world, trip)
         if usable:
             return True
     return False

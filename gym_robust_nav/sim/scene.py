@@ -7,11 +7,12 @@ bodies never stray more than the scene's `slack`, all lanes share the original w
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, int64, kernel, routine, uint64
+from gym_robust_nav.jit import Array, inline, int64, kernel, routine, uint64
+from gym_robust_nav.sim.boxes import Offset, body_box, capsule_box
 from gym_robust_nav.sim.capsules import (
     FIELDS,
     ID,
@@ -51,7 +52,6 @@ BODY = np.dtype(
 )
 
 
-Offset: TypeAlias = Any  # a float32
 Span = tuple[int, int]  # the first slab, and the one after the last
 
 
@@ -74,13 +74,6 @@ class Scene(NamedTuple):
 class Worlds(NamedTuple):
     offsets: Array  # float32 [world, body, xy]
     slabs: Array  # int64 [world, axis, slab, word]
-
-
-class Box(NamedTuple):
-    left: float
-    bottom: float
-    right: float
-    top: float
 
 
 def border_capsules(width: float, height: float) -> Array:
@@ -266,33 +259,6 @@ def cell_of(scene: Scene, x: float, y: float) -> Any:
 def slab_of(worlds: Worlds, position: float, extent: float) -> int:
     slabs = worlds.slabs.shape[2]
     return _bin(position * (slabs / extent), slabs)
-
-
-@inline
-def body_box(body: Record, dx: Offset, dy: Offset, margin: float) -> Box:
-    return Box(
-        body.left + dx - margin,
-        body.bottom + dy - margin,
-        body.right + dx + margin,
-        body.top + dy + margin,
-    )
-
-
-@inline
-def capsule_box(capsule: Capsule, margin: float) -> Box:
-    end_x, end_y = capsule.x + capsule.ux * capsule.length, capsule.y + capsule.uy * capsule.length
-    margin += capsule.radius
-    return Box(
-        min(capsule.x, end_x) - margin,
-        min(capsule.y, end_y) - margin,
-        max(capsule.x, end_x) + margin,
-        max(capsule.y, end_y) + margin,
-    )
-
-
-@inline
-def holds(box: Box, x: float, y: float) -> bool:
-    return (box.left <= x) & (x <= box.right) & (box.bottom <= y) & (y <= box.top)
 
 
 @inline

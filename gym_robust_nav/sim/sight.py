@@ -56,9 +56,8 @@ def cast_rays(state: State, first: int, last: int, lengths: Array) -> None:
         if run[0] < run[1]:
             seen = _spot(state, i, True, run, seen, sightings, lengths)
         else:
-            seen = _spot(
-                state, i, False, wall_run(scene, robot.x, robot.y), seen, sightings, lengths
-            )
+            run = wall_run(scene, robot.x, robot.y)
+            seen = _spot(state, i, False, run, seen, sightings, lengths)
             across, along = slabs_at(scene, worlds, robot.world, robot.x, robot.y)
             for word in words_of(across, along):
                 for bit in set_bits(across[word] & along[word]):
@@ -66,14 +65,8 @@ def cast_rays(state: State, first: int, last: int, lengths: Array) -> None:
                     seen = _spot(state, i, False, run, seen, sightings, lengths)
         store(seen[0], nearest, i % BATCH)
         count = seen[1]
-    _trace(
-        state.rules,
-        scene.rounding,
-        sources_of(state.patches, scene),
-        state.robots,
-        sightings[:count],
-        lengths,
-    )
+    sources = sources_of(state.patches, scene)
+    _trace(state.rules, scene.rounding, sources, state.robots, sightings[:count], lengths)
     for at in range(first, last, WIDTH):
         robots = squad_at(state.robots, at)
         gaps = smallest_of_rows(nearest, at % BATCH) - scene.radius
@@ -90,6 +83,7 @@ def _spot(
     sightings: Array,
     lengths: Array,
 ) -> tuple[Float8, int]:
+    """`seen` is the distances to the nearest outlines so far, and the number of sightings."""
     scene, robot, (nearest, count) = state.scene, member_at(state.robots, index), seen
     sources, rays = sources_of(state.patches, scene), task.rays_of(state.rules, robot)
     block, last, dx, dy = run

@@ -1,4 +1,4 @@
-"""One step of time, for any number of robots. Every door into the physics ends in `step_robots`."""
+"""One step of time, for any number of robots. Every door into the physics comes here."""
 
 from typing import Any, NamedTuple
 

@@ -13,7 +13,7 @@ from gym_robust_nav.sim.simd.arrays import gather, put
 from gym_robust_nav.sim.simd.instructions import claim, rarely
 from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, copy_member, member_at, new_squads, squad_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Int8, bits, slots, where
+from gym_robust_nav.sim.simd.vectors import WIDTH, Integer8, bits, slots, where
 from gym_robust_nav.sim.stepping import observe_robots
 from trainers.gp.controller import ProgramPolicy, Tables, is_true, jump_tables
 from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, part_of, stride_tables
@@ -25,8 +25,8 @@ _TRACK = [
     ("game", "i8"),
     ("table", "i8"),  # where its program's strides start
     ("row", "i8"),  # of the stride that it takes; then, the first of those that may follow
-    ("stride", "i8"),
-    ("skipped", "i8"),
+    ("stride", "i8"),  # that row
+    ("skipped", "i8"),  # steps
     ("saved_x", "f8"),  # an earlier state, to notice cycles by
     ("saved_y", "f8"),
     ("saved_rest", "i8"),
@@ -117,7 +117,7 @@ def _choose(replay: Replay, tables: Tables, steady: bool, tracks: Array, used: i
 
 
 @inline
-def _outcomes(replay: Replay, first: int) -> Int8:
+def _outcomes(replay: Replay, first: int) -> Integer8:
     """With no faults, what the robots would observe is known without asking their sensors."""
     if not rarely(len(replay.state.faults.drawn)):
         robots = squad_at(replay.state.robots, first)
@@ -146,12 +146,12 @@ def _skip_cycles(tracks: Squad, robots: Squad, limit: int) -> None:
     Brent's method notices that, by comparing with a state that is saved ever more rarely.
     """
     in_place = (robots.x == tracks.saved_x) & (robots.y == tracks.saved_y) & ~robots.resting
-    due = robots.moves > tracks.next_save
-    if not rarely(bits(in_place | due)):
+    saving = robots.moves > tracks.next_save
+    if not rarely(bits(in_place | saving)):
         return
     rest = tracks.row << 8 | robots.heading
     back = in_place & (rest == tracks.saved_rest)
-    due &= ~back
+    saving &= ~back
     if bits(back):
         period = where(back, robots.steps - tracks.saved_steps, 1)
         cycles = where(back, limit - robots.steps, 0) // period
@@ -159,13 +159,13 @@ def _skip_cycles(tracks: Squad, robots: Squad, limit: int) -> None:
         robots.steps += cycles * period
         tracks.skipped += cycles * period
         tracks.saved_x = where(back, np.nan, tracks.saved_x)
-    if bits(due):
-        tracks.next_save = where(due, 3 * robots.moves // 2 + _FIRST_SAVE, tracks.next_save)
-        tracks.saved_x = where(due, robots.x, tracks.saved_x)
-        tracks.saved_y = where(due, robots.y, tracks.saved_y)
-        tracks.saved_rest = where(due, rest, tracks.saved_rest)
-        tracks.saved_steps = where(due, robots.steps, tracks.saved_steps)
-        tracks.saved_moves = where(due, robots.moves, tracks.saved_moves)
+    if bits(saving):
+        tracks.next_save = where(saving, 3 * robots.moves // 2 + _FIRST_SAVE, tracks.next_save)
+        tracks.saved_x = where(saving, robots.x, tracks.saved_x)
+        tracks.saved_y = where(saving, robots.y, tracks.saved_y)
+        tracks.saved_rest = where(saving, rest, tracks.saved_rest)
+        tracks.saved_steps = where(saving, robots.steps, tracks.saved_steps)
+        tracks.saved_moves = where(saving, robots.moves, tracks.saved_moves)
 
 
 @inline

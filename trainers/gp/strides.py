@@ -9,7 +9,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, inline, kernel
 from gym_robust_nav.sim.navigation import HEADINGS, MOVE, turn_of
-from gym_robust_nav.sim.simd.vectors import Int8, Mask, where
+from gym_robust_nav.sim.simd.vectors import Integer8, Mask, where
 from trainers.gp import controller
 from trainers.gp.controller import Tables, next_row
 
@@ -29,12 +29,12 @@ def stride_tables(jumps: Tables, steady: bool) -> Tables:
 
 
 @inline
-def outcome_of(bumped: Mask, nearer: Mask) -> Int8:
+def outcome_of(bumped: Mask, nearer: Mask) -> Integer8:
     return where(bumped, 2, 0) + nearer
 
 
 @inline
-def part_of(strides: Int8, field: int) -> Int8:
+def part_of(strides: Integer8, field: int) -> Integer8:
     """A field of rows that were read as whole words."""
     return (strides >> 16 * field) & 0xFFFF
 

@@ -19,7 +19,7 @@ from gym_robust_nav.sim.simd.instructions import INDEX, Call, instruction, types
 
 WIDTH = 8
 Float8: TypeAlias = Any  # float32, unless stated
-Int8: TypeAlias = Any
+Integer8: TypeAlias = Any
 Mask: TypeAlias = Any
 
 

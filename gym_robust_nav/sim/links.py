@@ -1,0 +1,168 @@
+"""Joins solids that the robot does not fit between, and notices loops that close its way.
+
+Such solids are *linked*. A loop of them has the start on one side and the target on the other when
+it crosses the straight line between the two an odd number of times. A union-find that tracks the
+parity of crossings finds it. A *mark* is `2 * node + parity`, and each node's parent is a mark.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav.jit import Array, inline, routine, uint64
+from gym_robust_nav.sim.boxes import (
+    Box,
+    half_diagonal,
+)
+from gym_robust_nav.sim.capsules import (
+    ID,
+    Capsule,
+    block_at,
+    capsule_at,
+    closest_approach,
+    in_frame,
+)
+from gym_robust_nav.sim.neighbours import (
+    WALL,
+    neighbour,
+)
+from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav.sim.simd.loops import set_bits
+from gym_robust_nav.sim.simd.vectors import WIDTH, bits, pick
+
+Point = tuple[float, float]
+LINK_AGAIN = -1
+
+
+class Trip(NamedTuple):
+    start: Point
+    target: Point
+    wall_marks: Array  # int64 [wall capsule]: the mark of its first end
+    parents: Array  # int64 [node]: the bodies, then the groups of linked walls
+    home_marks: Array  # int64 [body]: its parent while it is unmoved, or `LINK_AGAIN`
+    rough_first: bool
+    awake: Array  # room for a list of bodies
+    found: Array  # room for a list of neighbours
+
+    def for_another_thread(self) -> "Trip":
+        parents, awake, found = map(np.empty_like, (self.parents, self.awake, self.found))
+        return self._replace(parents=parents, awake=awake, found=found)
+
+
+@routine
+def link_body(scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, count: int) -> bool:
+    shape = scene.bodies[body]
+    dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
+    for i in range(shape.capsules):
+        own = capsule_at(scene.blocks, shape.first + i // WIDTH, i % WIDTH, dx, dy)
+        if not link(
+            scene, worlds, world, trip, own, _body_mark(scene, trip, body, i, dx, dy), count
+        ):
+            return False
+    return True
+
+
+@inline
+def link_disc(
+    scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, box: Box, count: int
+) -> bool:
+    """Link a body as if it were the disc round its box."""
+    x, y = np.float32((box.left + box.right) / 2), np.float32((box.bottom + box.top) / 2)
+    zero, radius = np.float32(0), np.float32(half_diagonal(box) + scene.rounding)
+    disc = Capsule(x, y, np.float32(1), zero, zero, radius)
+    mark = 2 * body ^ crosses(trip, corner(scene, worlds, world, body), _point_on(disc, 0.0))
+    return link(scene, worlds, world, trip, disc, mark, count)
+
+
+@routine
+def link(
+    scene: Scene, worlds: Worlds, world: int, trip: Trip, own: Capsule, mark: int, count: int
+) -> bool:
+    """Join a capsule to those of the listed neighbours that it is linked to, unless that closes
+    the way."""
+    for entry in range(count):
+        block, body, dx, dy = neighbour(worlds, world, trip.found, entry)
+        gaps, places = closest_approach(own, block_at(scene.blocks, block, dx, dy))
+        for slot in set_bits(bits(gaps < 2 * scene.radius)):
+            if body == WALL:
+                other_mark = trip.wall_marks[int(scene.blocks[block, ID, slot])]
+            else:
+                index = (block - scene.bodies[body].first) * WIDTH + slot
+                other_mark = _body_mark(scene, trip, body, index, dx, dy)
+            other = capsule_at(scene.blocks, block, slot, dx, dy)
+            here = mark ^ _bridge_parity(trip, own, pick(places, slot), other)
+            if not join(trip.parents, here, other_mark):
+                return False
+    return True
+
+
+@inline
+def corner(scene: Scene, worlds: Worlds, world: int, body: int) -> Point:
+    offsets, row, i = worlds.offsets, uint64(world), uint64(body)
+    first = capsule_at(
+        scene.blocks, scene.bodies[i].first, 0, offsets[row, i, 0], offsets[row, i, 1]
+    )
+    return _point_on(first, 0.0)
+
+
+@inline
+def _bridge_parity(trip: Trip, own: Capsule, along: float, other: Capsule) -> int:
+    """Crossings from one capsule's first end, over the gap at `along`, to the other's."""
+    near = _point_on(own, along)
+    across, _ = in_frame(other, near[0] - other.x, near[1] - other.y)
+    far = _point_on(other, min(max(across, 0.0), other.length))
+    return (
+        crosses(trip, _point_on(own, 0.0), near)
+        ^ crosses(trip, near, far)
+        ^ crosses(trip, far, _point_on(other, 0.0))
+    )
+
+
+@routine
+def _body_mark(
+    scene: Scene, trip: Trip, body: int, index: int, dx: np.float32, dy: np.float32
+) -> int:
+    """The mark of the first end of a body's capsule, found by walking round its outline."""
+    first, mark = scene.bodies[body].first, 2 * body
+    point = _point_on(capsule_at(scene.blocks, first, 0, dx, dy), 0.0)
+    for i in range(1, index + 1):
+        following = _point_on(capsule_at(scene.blocks, first + i // WIDTH, i % WIDTH, dx, dy), 0.0)
+        mark ^= crosses(trip, point, following)
+        point = following
+    return mark
+
+
+@inline
+def _point_on(capsule: Capsule, along: float) -> Point:
+    along = np.float64(along)
+    return capsule.x + capsule.ux * along, capsule.y + capsule.uy * along
+
+
+@inline
+def crosses(trip: Trip, a: Point, b: Point) -> int:
+    apart = _is_left(trip.start, trip.target, a) ^ _is_left(trip.start, trip.target, b)
+    return int(apart & (_is_left(a, b, trip.start) ^ _is_left(a, b, trip.target)))
+
+
+@inline
+def _is_left(a: Point, b: Point, point: Point) -> bool:
+    return (b[0] - a[0]) * (point[1] - a[1]) > (b[1] - a[1]) * (point[0] - a[0])
+
+
+@inline
+def join(parents: Array, mark: int, other: int) -> bool:
+    """Unless that makes a loop with an odd number of crossings."""
+    here, there = root(parents, mark), root(parents, other)
+    if here ^ there == 1:
+        return False
+    parents[max(here, there) >> 1] = min(here, there) ^ (max(here, there) & 1)
+    return True
+
+
+@inline
+def root(parents: Array, mark: int) -> int:
+    while parents[mark >> 1] >> 1 != mark >> 1:
+        parent = parents[mark >> 1]
+        parents[mark >> 1] = parents[parent >> 1] ^ (parent & 1)  # halve the path
+        mark = parents[mark >> 1] ^ (mark & 1)
+    return mark
