@@ -3,6 +3,7 @@
 import contextlib
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION
@@ -71,6 +72,23 @@ def test_a_plain_reset_that_finds_no_start_changes_nothing():
             before = env.unwrapped.pose
             env.reset()
     assert env.unwrapped.pose == before
+
+
+def test_an_autoreset_that_finds_no_start_says_so_and_is_tried_again():
+    cell = Map((112, 60), obstacles=[Disc((56, 30), 5)])
+    settings = {"map": cell, "start": "anywhere", "disturbance": 1, "max_episode_steps": 1}
+    env, idle, outcomes = gym.make_vec(KHEPERA, 1, **settings), np.zeros((1, 2)), ""
+    for seed in range(100):
+        with contextlib.suppress(ValueError):
+            env.reset(seed=seed)
+            break
+    for _ in range(60):
+        try:
+            outcomes += "t" if env.step(idle)[3][0] else "r"
+        except ValueError as error:
+            assert "no room" in str(error)
+            outcomes += "!"
+    assert "!rt" in outcomes and "!t" not in outcomes
 
 
 def test_a_new_layout_that_closes_the_way_is_redrawn():

@@ -31,6 +31,12 @@ def test_native_equals_sync(env_id, mode, more):
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
+def test_native_equals_sync_in_new_layouts(mode):
+    settings = {"layout": None, "size": (200, 160), "coverage": 0.1, "max_episode_steps": 24}
+    assert_same_lanes(*(make(NAVIGATION, mode, **settings) for make in (native, synchronous)), mode)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
 def test_lasting_options_reach_only_the_masked_lanes_and_outlive_autoresets(mode):
     envs = [make(KHEPERA, mode, **SHORT[KHEPERA]) for make in (native, synchronous)]
     options = {"disturbance": 1.0, "faults": FAULTS, "pose": (500, 57, 0.1)}

@@ -101,11 +101,11 @@ def test_a_variant_that_closes_the_way_is_redrawn():
 
 
 @pytest.mark.parametrize("layout", [1, 3, 4, 5])
-def test_skipping_unmoved_bodies_never_changes_the_answer(layout):
+def test_skipping_unmoved_bodies_and_trying_boxes_first_never_changes_the_answer(layout):
     settings = {"size": (320, 90), "gap": 4, "coverage": 0.16, "layout": layout, "disturbance": 0}
     stage = gym.make("RobustNav-v0", **settings).unwrapped.simulation.stage
     scene, worlds, noted = stage.scene, stage.worlds, stage.course.trip
-    thorough = plan_trip(scene, worlds, noted.start, noted.target)
+    thorough = plan_trip(scene, worlds, noted.start, noted.target)._replace(rough_first=False)
     generator, answers = np.random.default_rng(layout), []
     for _ in range(400):
         moved = generator.random((len(scene.bodies), 1)) < 0.4

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.sim.navigation import MOVE_COST
+from gym_robust_nav.sim.replaying import TRACKS
 from tests.oracles import programs as oracle
 from tests.trainers.small import small_trainer
 from trainers.gp import breed
@@ -87,6 +88,25 @@ def test_rollouts_score_like_the_interpreter_in_gymnasium(population, change):
     if steady:
         assert games["success"].any()
         assert games["simulated"].sum() < games["steps"].sum()  # cycles were skipped
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_game_goes_the_same_among_hundreds_as_alone(population, change):
+    keywords = ROOM | CHANGES[change]
+    programs = Programs(population, not {"faults", "drift_every"} & set(keywords))
+    trials, everyone = (
+        Bed(NAVIGATION, keywords, 997, 2).trials([Condition()] * 12),
+        range(len(population)),
+    )
+    for seeds in np.arange(24, dtype=np.uint64).reshape(2, 12):  # nothing of the first may linger
+        trials.begin(seeds)
+        together = trials.run(programs, np.array(everyone), range(12))
+    fresh = Bed(NAVIGATION, keywords, 997, 1).trials([Condition()] * 12)
+    fresh.begin(seeds)
+    assert together.size > 2 * TRACKS
+    for who, episode in np.ndindex(together.shape):
+        alone = fresh.run(programs, np.array([who]), [episode])[0, 0]
+        assert all(alone[name] == together[who, episode][name] for name in ("score", "steps"))
 
 
 @pytest.mark.parametrize("change", ["steady", "drift"])
