@@ -64,7 +64,7 @@ def draw_start(rules: Rules, state: State, world: int, key: rng.Key) -> Pose:
 def face(rules: Rules, robot: Record, heading: float) -> None:
     robot.heading = int(np.rint(heading * (HEADINGS / (2 * math.pi)))) % HEADINGS
     robot.cos, robot.sin = _COS[robot.heading], _SIN[robot.heading]
-    robot.remaining = _distance(robot)
+    robot.squared = _squared_distance(robot)
 
 
 def steer(rules: Rules, state: State, first: int, robots: Squad, actions: Array) -> None:
@@ -75,12 +75,11 @@ def steer(rules: Rules, state: State, first: int, robots: Squad, actions: Array)
 
 
 def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
-    idle, before, after = robots.stride == 0, robots.remaining, _distance(robots)
+    idle, before, after = robots.stride == 0, robots.squared, _squared_distance(robots)
     robots.bumped = blocked | (idle & robots.bumped)
     robots.nearer = (after < before) | (idle & robots.nearer)
-    robots.arrived = arrived = after <= ARRIVAL
-    robots.remaining = where(arrived, 0.0, after)
-    robots.pay = before - robots.remaining - MOVE_COST * robots.stride
+    robots.arrived = arrived = after <= ARRIVAL**2
+    robots.squared = where(arrived, 0.0, after)
 
 
 def sense(
@@ -94,6 +93,8 @@ def sense(
 ) -> None:
     for at in range(first, last, WIDTH):
         robots = squad_at(state.robots, at)
+        before, robots.remaining = robots.remaining, sqrt(robots.squared)
+        robots.pay = before - robots.remaining - MOVE_COST * robots.stride
         if rules.rays:
             _sense_all(rules, state, at, places, lengths, observations)
         else:
@@ -133,7 +134,7 @@ def _sense_all(
 ) -> None:
     robots, senses = squad_at(state.robots, first), _new_senses()
     dx, dy = robots.target_x - robots.x, robots.target_y - robots.y
-    distance = _distance(robots)
+    distance = sqrt(_squared_distance(robots))
     inverse = 1 / maximum(distance, 1e-9)
     put(senses[BUMPED], 0, robots.bumped)
     put(senses[NEARER], 0, robots.nearer)
@@ -156,6 +157,6 @@ def _by_heading(halves: Array, heading: Integer8) -> Float8:
 
 
 @inline
-def _distance(robots: Squad) -> Float8:
+def _squared_distance(robots: Squad) -> Float8:
     dx, dy = robots.target_x - robots.x, robots.target_y - robots.y
-    return sqrt(dx * dx + dy * dy)
+    return dx * dx + dy * dy

@@ -34,7 +34,7 @@ ROBOT = [
     ("aim_x", "f4"),  # where that would take it
     ("aim_y", "f4"),
     ("gap", "f4"),  # its leeway there; negative if it cannot go
-    ("pay", "f8"),  # the step's reward: what the action would earn, until the outcome is known
+    ("pay", "f8"),  # the step's reward, once it has sensed
     ("travelled", "f8"),
     ("steps", "i8"),
     ("moves", "i8"),  # tried, so bumps are among them
@@ -44,7 +44,8 @@ ROBOT = [
     ("heading", "i8"),  # navigation's, in sixteenths of a turn
     ("target_x", "f8"),  # NaN where the task has no target
     ("target_y", "f8"),
-    ("remaining", "f8"),  # the distance to the target; 0 on arrival
+    ("squared", "f8"),  # its distance to the target, squared; 0 on arrival
+    ("remaining", "f8"),  # the root of that when it last sensed: a root is slow, and GP needs none
     ("patch_x", "f4"),  # the centre of its patch
     ("patch_y", "f4"),
     ("patch_blocks", "u4"),  # 0 if it has none, or if the place is too crowded to copy

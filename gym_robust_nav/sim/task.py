@@ -43,7 +43,7 @@ def steer(rules: Any, state: State, first: int, robots: Squad, actions: Array) -
 
 @_per_task
 def settle(rules: Any, robots: Squad, blocked: Mask) -> None:
-    """Note what came of the moves, and what they pay."""
+    """Note what came of the moves."""
     raise NotImplementedError
 
 
@@ -57,7 +57,7 @@ def sense(
     lengths: Array,
     observations: Array,
 ) -> None:
-    """Write what the `stepping` robots truly observe, and take back pay that it does not earn."""
+    """Write what the `stepping` robots truly observe, and what their steps pay."""
     raise NotImplementedError
 
 

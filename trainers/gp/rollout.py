@@ -13,7 +13,7 @@ from gym_robust_nav.sim.simd.arrays import gather, put
 from gym_robust_nav.sim.simd.instructions import claim, rarely
 from gym_robust_nav.sim.simd.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, copy_member, member_at, new_squads, squad_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Integer8, bits, slots, where
+from gym_robust_nav.sim.simd.vectors import WIDTH, Integer8, bits, slots, sqrt, where
 from gym_robust_nav.sim.stepping import observe_robots
 from trainers.gp.controller import ProgramPolicy, Tables, is_true, jump_tables
 from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, part_of, stride_tables
@@ -170,6 +170,6 @@ def _skip_cycles(tracks: Squad, robots: Squad, limit: int) -> None:
 
 @inline
 def _note(game: Record, robot: Record, skipped: int) -> None:
-    game.score = -(robot.remaining + MOVE_COST * robot.moves)
+    game.score = -(sqrt(robot.squared) + MOVE_COST * robot.moves)
     game.steps, game.simulated = robot.steps, robot.steps - skipped
     game.success = robot.arrived
