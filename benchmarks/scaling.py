@@ -9,11 +9,11 @@ COLUMNS = ("what", "usual", "ten times", "time", "memory")
 
 _STEP_LANES = """
 import gymnasium as gym
-env = gym.make_vec("gym_robust_nav:{}", {})
+env = gym.make_vec("gym_robust_nav:{}", {}, threads={})
 env.reset(seed=0)
 env.action_space.seed(0)
 actions = [env.action_space.sample() for _ in range(32)]
-for step in range(12_000):
+for step in range({}):
     env.step(actions[step % 32])
 """
 _TRAINING = (
@@ -28,13 +28,19 @@ _TRAINING = (
 def rows(repeats: int) -> Iterator[Row]:
     """Each job runs once, after a small one that compiles."""
     for env_id in "RobustNav-v0", "KheperaWallFollow-v0":
-        _, usual, large = (process("-c", _STEP_LANES.format(env_id, n)) for n in (1, 1_024, 10_240))
+        _, usual, large = (_step(env_id, lanes, 12_000) for lanes in (1, 1_024, 10_240))
         yield _row(f"{env_id}, 1,024 lanes", usual, large)
+        usual, long = (_step(env_id, 2_048, steps, threads=2) for steps in (24_000, 240_000))
+        yield _row(f"{env_id}, 24,000 steps of 2,048 lanes on 2 threads", usual, long)
     for algorithm in "gp", "gnp":
         command(f"train {algorithm} --preset paper --generations 2")
     for line, option, *sizes in _TRAINING:
         usual, large = (command(f"train {line} --preset paper {option} {size}") for size in sizes)
         yield _row(f"train {line} {option} {sizes[0]}", usual, large)
+
+
+def _step(env_id: str, lanes: int, steps: int, threads: int = 1) -> Usage:
+    return process("-c", _STEP_LANES.format(env_id, lanes, threads, steps))
 
 
 def _row(what: str, usual: Usage, large: Usage) -> Row:
