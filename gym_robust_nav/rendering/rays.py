@@ -38,8 +38,9 @@ def _measure(state: State, first: int, places: Array, table: Array) -> None:
         announce(Crowd(places, i), member_at(state.robots, first + i), False)
     for i in range(len(table)):
         index, robot = first + i, member_at(state.robots, first + i)
-        squad_at(state.robots, index).stepping = slots() == index % WIDTH
-        cast_rays(state, index - index % WIDTH, index + 1, to_solids)
+        at = index - index % WIDTH
+        squad_at(state.robots, at).stepping = slots() == index - at
+        cast_rays(state, at, index + 1, to_solids)
         rays = task.rays_of(state.rules, robot)
         to_robots = cast_at_others(state.scene, Crowd(places, i), robot, rays)
         lengths = minimum(load(to_solids, index % BATCH), to_robots)

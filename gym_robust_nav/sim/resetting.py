@@ -81,10 +81,11 @@ def start_lanes(frozen: Frozen, lanes: Array, start: Start, observations: Array)
 @routine
 def start_lane(state: State, lane: int, start: Start, observations: Array) -> bool:
     """Begin an episode in a lane of one robot, if it finds a place."""
-    squad_at(state.robots, lane).stepping = False
+    first = lane - lane % WIDTH
+    squad_at(state.robots, first).stepping = False
     if not _begin(state, lane, lane, 0, start, 0):
         return False
-    observe_robots(state, observations, lane - lane % WIDTH, lane + 1, None)
+    observe_robots(state, observations, first, lane + 1, None)
     return True
 
 

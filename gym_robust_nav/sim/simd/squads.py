@@ -82,13 +82,14 @@ class _Fields(AttributeTemplate):
 
 @instruction(lambda squads, first: _View(squads.dtype, True)(squads, types.uintp))
 def squad_at(call: Call, squads: Any, first: Any) -> Any:
-    """The squad that holds record number `first`."""
+    """The squad that begins with record number `first`, a multiple of eight."""
     return _locate(call, squads, first, first.type(0))
 
 
 @instruction(lambda squads, index: _View(squads.dtype, False)(squads, types.uintp))
 def member_at(call: Call, squads: Any, index: Any) -> Any:
-    return _locate(call, squads, index, call.builder.urem(index, index.type(WIDTH)))
+    slot = call.builder.urem(index, index.type(WIDTH))
+    return _locate(call, squads, call.builder.sub(index, slot), slot)
 
 
 @instruction(types.none)
@@ -98,13 +99,16 @@ def copy_member(call: Call, source: Any, target: Any) -> None:
         _write(context, builder, view, target, name, _read(context, builder, view, source, name))
 
 
-def _locate(call: Call, squads: Any, index: Any, slot: Any) -> Any:
+def _locate(call: Call, squads: Any, first: Any, slot: Any) -> Any:
     context, builder = call.context, call.builder
     array = context.make_array(call.kinds[0])(context, builder, squads)
-    number = builder.udiv(index, index.type(WIDTH))
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, number, array.nitems)
-    squad = builder.bitcast(builder.gep(array.data, [number]), cgutils.voidptr_t)
+        cgutils.do_boundscheck(
+            context, builder, builder.udiv(first, first.type(WIDTH)), array.nitems
+        )
+    # With no division in it, LLVM turns this into one addition in a loop over squads.
+    offset = builder.mul(first, first.type(call.kinds[0].dtype.size // WIDTH))
+    squad = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset])
     return cgutils.make_anonymous_struct(builder, [squad, slot])
 
 
