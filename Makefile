@@ -5,6 +5,7 @@ INSTALLED := .venv/installed
 # A second environment holds the built wheel and torch, so that `make test` needs neither.
 WHEEL_BIN := .venv-wheel/$(SCRIPTS)
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --quiet
+DEAP := 1.4.4
 CONTRACTS := tests/test_sb3.py tests/wrappers tests/multi_agent tests/envs/test_vector.py tests/envs/test_contracts.py
 
 .PHONY: help demo test check format bench test-bounds test-portable test-wheel test-libraries
@@ -34,8 +35,9 @@ format: $(INSTALLED) ## Fix what the style check can fix
 	$(BIN)/ruff format .
 
 bench: $(INSTALLED) ## Time the speed targets beside their yardsticks, with the peers on PyPI
-	$(BIN)/python -m pip install --quiet deap minigrid mpe2
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m pip install --quiet deap==$(DEAP) minigrid mpe2
+	$(BIN)/python -m pip download --quiet --no-deps --no-binary deap --dest .venv deap==$(DEAP)
+	DEAP_SOURCE=.venv/deap-$(DEAP).tar.gz $(BIN)/python -m benchmarks
 
 test-bounds: $(INSTALLED) ## Run the kernels' tests with numba's bounds checks on
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) tests/sim tests/envs tests/wrappers tests/multi_agent \

@@ -2,7 +2,11 @@
 
 import functools
 import random
+import runpy
+import tarfile
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -28,8 +32,25 @@ def simple_spread() -> Workload:
     return lambda: timed(play, 4 * 500)
 
 
+def deap_example(source: Path) -> Workload:
+    """Actions of the ant among DEAP's examples, over its own first population.
+
+    The examples come only in DEAP's source archive.
+    """
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(source) as archive:
+        archive.extractall(folder, filter="data")
+        script = next(Path(folder).glob("*/examples/gp/ant.py"))
+        example = runpy.run_path(str(script))
+        trail = (script.with_suffix("") / "santafe_trail.txt").read_text()
+    ant, toolbox = example["ant"], example["toolbox"]
+    ant.parse_matrix(trail.splitlines())
+    random.seed(0)
+    trees = toolbox.population(n=300)
+    return lambda: timed(lambda: [*map(toolbox.evaluate, trees)], len(trees) * ant.max_moves)
+
+
 class _Ant:
-    """Koza's artificial ant on a torus, in plain Python."""
+    """Koza's artificial ant on a torus, in plain Python. It does less bookkeeping than DEAP's."""
 
     SIDE, MOVES = 32, 600
 
@@ -66,7 +87,7 @@ def _in_turn(*parts: Any) -> None:
 
 
 @functools.cache
-def deap_ant() -> Workload:
+def lean_ant() -> Workload:
     """Actions of random trees, which DEAP compiles and runs."""
     from deap import gp
 

@@ -1,7 +1,9 @@
 """The project's speed targets, each beside its yardstick."""
 
 import importlib.util
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks import peers, training
 from benchmarks.stepping import TWO_FAULTS, crowd, single, single_cartpole, vector, vector_cartpole
@@ -41,9 +43,13 @@ def rows(repeats: int) -> Iterator[Row]:
         yield faster(f"{task}, 16,384 lanes, 2 threads", threaded, "1 thread", alone, 1.7, 1.9)
 
     if importlib.util.find_spec("deap"):
+        ants = {"a leaner ant": peers.lean_ant()}
+        if source := os.environ.get("DEAP_SOURCE"):
+            ants = {"DEAP's ant": peers.deap_example(Path(source))} | ants
         for how, folded in ("turns folded", True), ("one by one", False):
             terminals = training.gp_terminals(folded)
-            yield faster(f"GP terminals, {how}", terminals, "DEAP ant", peers.deap_ant(), 200, 500)
+            for name, ant in ants.items():
+                yield faster(f"GP terminals, {how}", terminals, name, ant, 200, 500)
     if importlib.util.find_spec("minigrid"):
         yield faster("Navigation, gym.make", single(NAVIGATION), "Minigrid", peers.minigrid())
     if importlib.util.find_spec("mpe2"):
