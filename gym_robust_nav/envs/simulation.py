@@ -130,7 +130,7 @@ class Simulation:
         """A batch of actions as the kernels take it. Its values are not checked."""
         actions: Array = given
         dtype = self._action_dtype
-        if type(given) is not np.ndarray or given.dtype is not dtype:
+        if type(given) is not np.ndarray or given.dtype != dtype:
             try:
                 actions = self.config.to_actions(given)
             except (TypeError, ValueError, OverflowError) as error:
@@ -140,7 +140,7 @@ class Simulation:
             raise ValueError(
                 f"actions must have the shape {self.action_shape}, not {actions.shape}"
             )
-        is_ready = actions.dtype is dtype and actions.flags.carray
+        is_ready = actions.dtype == dtype and actions.flags.carray
         return actions if is_ready else np.array(actions, dtype, order="C")
 
     def checked(self, given: Any) -> Array:

@@ -59,10 +59,10 @@ def step_lanes(
     if not _may_begin(state, actions, board, duty.thread):
         return REFUSED
     while True:
-        first = BATCH * next_batch(board, STEPPING, duty.thread, batches)
-        if first == BATCH * NO_BATCH:
+        batch = next_batch(board, STEPPING, duty.thread, batches)
+        if batch == NO_BATCH:
             break
-        last = min(first + BATCH, len(actions))
+        first, last = batch * BATCH, min((batch + 1) * BATCH, len(actions))
         step_robots(state, actions, results.observations, first, last, None)
         resting = report(state, results, first, last)
         unattended += _restart(state, duty.restart, results.observations, first, last, resting)

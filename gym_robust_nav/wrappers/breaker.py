@@ -72,7 +72,7 @@ class Breaker:
             self._due[lanes], self._room[lanes] = 1, copy
             self._corrupt(self._frozen, self._room)
             self._due[:], copy = 1, self._room[lanes]
-        if self._dtype is self._working_dtype:
+        if self._dtype == self._working_dtype:
             return copy
         return (copy if self._dtype.kind == "f" else np.rint(copy)).astype(self._dtype)
 

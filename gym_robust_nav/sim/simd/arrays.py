@@ -137,17 +137,14 @@ def smallest_of_rows(call: Call, array: Any, first: Any) -> Any:
 
 @instruction(lambda source, target, *_: types.none(source, source, types.intp, types.intp))
 def copy_rows(call: Call, source: Any, target: Any, first: Any, last: Any) -> None:
-    """`target[first:last] = source[first:last]`, of arrays whose rows are alike."""
+    """`target[first:last] = source[first:last]`, of one or more rows that are alike."""
     builder = call.builder
     views = [_view(call, call.kinds[0], array) for array in (target, source)]
     row = builder.extract_value(views[1].strides, 0)
-    with builder.if_then(builder.icmp_signed("<", first, last)):
-        for view in views:
-            _check(call, builder.sub(last, last.type(1)), builder.extract_value(view.shape, 0))
-        starts = [
-            cgutils.pointer_add(builder, view.data, builder.mul(first, row)) for view in views
-        ]
-        cgutils.raw_memcpy(builder, *starts, builder.sub(last, first), row)
+    for view in views:
+        _check(call, builder.sub(last, last.type(1)), builder.extract_value(view.shape, 0))
+    starts = [cgutils.pointer_add(builder, view.data, builder.mul(first, row)) for view in views]
+    cgutils.raw_memcpy(builder, *starts, builder.sub(last, first), row)
 
 
 def _view(call: Call, kind: Any, array: Any) -> Any:

@@ -56,7 +56,7 @@ def set_bits(call: Call, word: Any) -> Any:
 def among(call: Call, squads: Any, first: Any, last: Any) -> Any:
     """`among(robots, first, last).resting` are the indices of those that rest, in whole squads.
 
-    The loop's body must not change the flag of another member.
+    Flags are read 64 at a time, so the loop may miss a change that its body makes to a later one.
     """
     array = call.context.make_array(call.kinds[0])(call.context, call.builder, squads)
     start = call.builder.bitcast(array.data, cgutils.voidptr_t)
