@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.timing import Timing, Workload, timed
 from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.jit import Array
-from gym_robust_nav.multi_agent import khepera_wall_follow_v0, robust_nav_v0
+from gym_robust_nav.multi_agent import parallel_env
 from trainers import load_policy
 
 STEPS = 2_400  # long enough for every lane to end an episode or two
@@ -22,7 +22,6 @@ RECORDED_LANES = 1_024  # more lanes repeat these
 TWO_FAULTS = [{"kind": "stuck", "sensor": 0}, {"kind": "noise", "sensor": 1, "value": 0.1}]
 _DRIVERS = {NAVIGATION: "nav-scripted", KHEPERA: "khepera-scripted"}
 _NOT_PHYSICS = ("observation", "faults", "threads", "autoreset_mode", "render_mode")
-_CROWDS = {NAVIGATION: robust_nav_v0, KHEPERA: khepera_wall_follow_v0}
 
 
 def record(env_id: str, lanes: int, steps: int, settings: dict[str, Any], mode: str) -> Array:
@@ -72,7 +71,7 @@ def stable_baselines(env_id: str, lanes: int) -> Workload:
 
 def crowd(env_id: str, robots: int) -> Workload:
     """Agent-steps through PettingZoo's parallel API."""
-    env, policy = _CROWDS[env_id].parallel_env(robots=robots), load_policy(_DRIVERS[env_id])
+    env, policy = parallel_env(env_id, robots), load_policy(_DRIVERS[env_id])
     turns: list[dict[str, Any] | None] = []  # None is a reset
     observations, _ = env.reset(seed=0)
     policy.reset(np.arange(robots))

@@ -36,7 +36,7 @@ def main() -> None:
         {n: gp_paper.job(seed, "paper", n, episodes, shortened) for n in (1, 20)}
         for seed in range(SEEDS)
     ]
-    print(f"Training short runs of both papers into {out}. It takes about a minute.")
+    print(f"Training short runs of both papers into {out}. It takes under a minute.")
     print(f"To watch: tensorboard --logdir {shlex.quote(str(out))}\n", flush=True)
 
     # Two processes, with GNP's long run first: each then compiles only its own task's kernels.

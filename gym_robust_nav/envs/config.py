@@ -31,7 +31,7 @@ class WorldConfig(Settings):
     flag: ClassVar[str]  # the one key of `info`
     usual_disturbance: ClassVar[float]
     has_wheels: ClassVar[bool]
-    action_dtype: ClassVar[type]
+    action_dtype: ClassVar[np.dtype[Any]]
 
     map: Any = setting("field", _MAP_HELP)
     scale: float | None = setting(
@@ -114,7 +114,7 @@ class NavigationConfig(WorldConfig):
     flag = "is_success"
     usual_disturbance = 0.2
     has_wheels = False
-    action_dtype = np.int64
+    action_dtype = np.dtype(np.int64)
 
     observation: Literal["rays", "paper"] = setting(
         "rays", '"paper" is [bumped, nearer]; "rays" adds the target\'s place and five rays.'
@@ -162,7 +162,7 @@ class KheperaConfig(WorldConfig):
     flag = "bumped"
     usual_disturbance = 0.0
     has_wheels = True
-    action_dtype = np.float32
+    action_dtype = np.dtype(np.float32)
 
     map: Any = setting("blocks", _MAP_HELP)
     start: Literal["wall", "fixed", "anywhere"] | Place = setting(
@@ -205,3 +205,8 @@ class KheperaConfig(WorldConfig):
 CONFIGS: dict[str, type[WorldConfig]] = {
     config.env_id: config for config in (NavigationConfig, KheperaConfig)
 }
+
+
+def bare_id(env_id: str) -> str:
+    """Gymnasium also knows the project's envs as "gym_robust_nav:ID"."""
+    return env_id.removeprefix("gym_robust_nav:")

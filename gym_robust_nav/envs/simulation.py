@@ -62,7 +62,6 @@ class Simulation:
         self.size = lanes * robots  # how many robots there are in all
         space = config.observation_space()
         self.observation_shape = (self.size, *space.shape)
-        self._action_dtype = np.dtype(config.action_dtype)
         self.action_shape = (self.size, *(config.action_space().shape or ()))
         self._state = State(
             config.rules(self.stage.map.size),
@@ -129,7 +128,7 @@ class Simulation:
     def converted(self, given: Any) -> Array:
         """A batch of actions as the kernels take it. Its values are not checked."""
         actions: Array = given
-        dtype = self._action_dtype
+        dtype = self.config.action_dtype
         if type(given) is not np.ndarray or given.dtype != dtype:
             try:
                 actions = self.config.to_actions(given)
@@ -143,14 +142,13 @@ class Simulation:
         is_ready = actions.dtype == dtype and actions.flags.carray
         return actions if is_ready else np.array(actions, dtype, order="C")
 
-    def checked(self, given: Any) -> Array:
-        """The same, or an error that names the lane whose action is invalid."""
+    def check(self, given: Any) -> None:
+        """Raise an error that names the lane whose action is invalid, if there is one."""
         actions = self.converted(given)
         lane = self.bound(check_actions, self.frozen, actions)(self.frozen, actions)
         if lane >= 0:
             rule, action = self.config.action_rule(), np.asarray(given)[lane].tolist()
             raise ValueError(f"the action of lane {lane} must be {rule}, not {action}")
-        return actions
 
     def new_observations(self) -> Array:
         return np.empty(self.observation_shape, np.float32)

@@ -24,7 +24,6 @@ class Stepper:
         self.simulation = simulation
         self.latest = np.zeros(simulation.observation_shape, np.float32)  # observations
         self._restarting = restarting
-        self._in_kernel = restarting and simulation.config.layout is not None
         threads = min(simulation.threads, available_cores())  # more would wait in each other's way
         self._duties = [Frozen(self._duty(thread)) for thread in range(threads)]
         self._board = new_board(threads)
@@ -41,7 +40,7 @@ class Stepper:
             call_helpers(partial(self._step, *arguments), duties[1:])
         unattended, self._board = self._step(*arguments, duties[0]), board
         if unattended == REFUSED:
-            simulation.checked(actions)  # raises, and names the lane
+            simulation.check(actions)  # raises, and names the lane
         if unattended == UNFINISHED:
             while board[TALLY, STEPPING] < count_batches(simulation.size):
                 time.sleep(_NAP)
@@ -58,10 +57,11 @@ class Stepper:
         self.latest[lanes] = observations.take(lanes, 0)
 
     def _duty(self, thread: int) -> Duty:
+        if not self._restarting or self.simulation.config.layout is None:
+            return Duty(thread, self.latest, None)
         course = self.simulation.stage.course
         trip = course.trip and course.trip.for_another_thread()
-        restart = Restart(course.start, course.spared, trip)
-        return Duty(thread, self.latest, restart if self._in_kernel else None)
+        return Duty(thread, self.latest, Restart(course.start, course.spared, trip))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_step": None}

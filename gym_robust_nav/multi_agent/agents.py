@@ -44,7 +44,7 @@ def what_is_wrong(actions: Any, live: list[str], agents: list[str], simulation: 
         if agent not in actions:
             return f"the action of {agent} is missing"
         try:
-            simulation.checked([actions[agent]] * len(agents))
+            simulation.check([actions[agent]] * len(agents))
         except ValueError:
             return f"the action of {agent} must be {rule}, not {actions[agent]!r}"
     return f"each action must be {rule}"

@@ -7,9 +7,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, inline, routine
 from gym_robust_nav.robustness.corners import Corner, touch
-from gym_robust_nav.sim.boxes import (
-    capsule_box,
-)
+from gym_robust_nav.sim.boxes import capsule_box
 from gym_robust_nav.sim.capsules import Capsule, block_at, closest_approach
 from gym_robust_nav.sim.neighbours import list_bodies, list_walls, neighbour
 from gym_robust_nav.sim.queries import gap_at

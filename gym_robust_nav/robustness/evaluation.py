@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.envs.config import CONFIGS, bare_id
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.episodes import Case, Effort, run_case
@@ -99,7 +99,7 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     known = " or ".join(CONFIGS)
     if chosen is None:
         raise ValueError(f"the policy does not name its environment: give env_id (--env), {known}")
-    chosen = str(chosen).removeprefix("gym_robust_nav:")
+    chosen = bare_id(str(chosen))
     if chosen not in CONFIGS:
         raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
     for name, home in homes.items():

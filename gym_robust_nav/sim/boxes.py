@@ -18,24 +18,16 @@ class Box(NamedTuple):
 
 @inline
 def body_box(body: Record, dx: Offset, dy: Offset, margin: float) -> Box:
-    return Box(
-        body.left + dx - margin,
-        body.bottom + dy - margin,
-        body.right + dx + margin,
-        body.top + dy + margin,
-    )
+    return grown(Box(body.left + dx, body.bottom + dy, body.right + dx, body.top + dy), margin)
 
 
 @inline
 def capsule_box(capsule: Capsule, margin: float) -> Box:
     end_x, end_y = capsule.x + capsule.ux * capsule.length, capsule.y + capsule.uy * capsule.length
-    margin += capsule.radius
-    return Box(
-        min(capsule.x, end_x) - margin,
-        min(capsule.y, end_y) - margin,
-        max(capsule.x, end_x) + margin,
-        max(capsule.y, end_y) + margin,
+    core = Box(
+        min(capsule.x, end_x), min(capsule.y, end_y), max(capsule.x, end_x), max(capsule.y, end_y)
     )
+    return grown(core, margin + capsule.radius)
 
 
 @inline

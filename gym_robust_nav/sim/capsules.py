@@ -73,9 +73,14 @@ def disc_capsule(x: float, y: float, radius: float) -> Array:
     return np.array([[x, y, 1, 0, 0, radius, y, 0]], np.float32)
 
 
-def empty_blocks(*shape: int) -> Array:
-    """Blocks [*shape, field, slot] that hold nothing."""
-    blocks = aligned_zeros((*shape, FIELDS, WIDTH), np.float32)
+def new_blocks(*shape: int) -> Array:
+    """Room for blocks [*shape, field, slot]."""
+    return aligned_zeros((*shape, FIELDS, WIDTH), np.float32)
+
+
+def empty_blocks(count: int) -> Array:
+    """Blocks that hold nothing."""
+    blocks = new_blocks(count)
     blocks[:] = np.array(EMPTY, np.float32)[:, None]
     return blocks
 

@@ -66,12 +66,11 @@ def block_each_other(state: State, places: Array | None) -> None:
 
 
 @inline
-def meets_others(scene: Scene, crowd: Crowd | None, x: float, y: float) -> bool:
-    if crowd is not None:
-        limit = 2 * scene.radius + scene.rounding
-        for group in range(len(crowd.places)):
-            if _within(crowd, group, X, x, y, limit) | _within(crowd, group, NEXT_X, x, y, limit):
-                return True
+def meets_others(scene: Scene, crowd: Crowd, x: float, y: float) -> bool:
+    limit = 2 * scene.radius + scene.rounding
+    for group in range(len(crowd.places)):
+        if _within(crowd, group, X, x, y, limit) | _within(crowd, group, NEXT_X, x, y, limit):
+            return True
     return False
 
 

@@ -10,10 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, routine, uint64
-from gym_robust_nav.sim.boxes import (
-    Box,
-    half_diagonal,
-)
+from gym_robust_nav.sim.boxes import Box, half_diagonal
 from gym_robust_nav.sim.capsules import (
     ID,
     Capsule,
@@ -22,10 +19,7 @@ from gym_robust_nav.sim.capsules import (
     closest_approach,
     in_frame,
 )
-from gym_robust_nav.sim.neighbours import (
-    WALL,
-    neighbour,
-)
+from gym_robust_nav.sim.neighbours import WALL, neighbour
 from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.vectors import WIDTH, bits, pick

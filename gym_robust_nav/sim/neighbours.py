@@ -5,11 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, int64, routine, uint64
-from gym_robust_nav.sim.boxes import (
-    Box,
-    body_box,
-    meet,
-)
+from gym_robust_nav.sim.boxes import Box, body_box, meet
 from gym_robust_nav.sim.queries import UNMOVED
 from gym_robust_nav.sim.scene import FIRST_WORD, Scene, Worlds, cell_of, index_of, slab_of
 from gym_robust_nav.sim.simd.loops import set_bits

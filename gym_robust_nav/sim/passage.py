@@ -10,18 +10,8 @@ first: it is several times as quick, and in most worlds it finds no loop.
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, int64, kernel, uint64
-from gym_robust_nav.sim.boxes import (
-    Box,
-    body_box,
-    both,
-    capsule_box,
-    grown,
-    half_diagonal,
-    holds,
-)
-from gym_robust_nav.sim.capsules import (
-    capsule_at,
-)
+from gym_robust_nav.sim.boxes import Box, body_box, both, capsule_box, grown, half_diagonal, holds
+from gym_robust_nav.sim.capsules import capsule_at
 from gym_robust_nav.sim.links import (
     LINK_AGAIN,
     Point,
@@ -34,11 +24,7 @@ from gym_robust_nav.sim.links import (
     link_disc,
     root,
 )
-from gym_robust_nav.sim.neighbours import (
-    list_bodies,
-    list_walls,
-    neighbour_list,
-)
+from gym_robust_nav.sim.neighbours import list_bodies, list_walls, neighbour_list
 from gym_robust_nav.sim.queries import UNMOVED
 from gym_robust_nav.sim.scene import HOME, Scene, Worlds
 from gym_robust_nav.sim.simd.instructions import either

@@ -18,18 +18,12 @@ from gym_robust_nav.sim.capsules import (
     block_at,
     distances_to,
     in_frame,
+    new_blocks,
     squared_distances,
 )
-from gym_robust_nav.sim.queries import (
-    UNMOVED,
-    Run,
-    body_run,
-    slabs_at,
-    wall_run,
-    words_of,
-)
+from gym_robust_nav.sim.queries import UNMOVED, Run, body_run, slabs_at, wall_run, words_of
 from gym_robust_nav.sim.scene import Scene, Worlds
-from gym_robust_nav.sim.simd.arrays import aligned_zeros, load, on_stack, permute, put, store, take
+from gym_robust_nav.sim.simd.arrays import load, on_stack, permute, put, store, take
 from gym_robust_nav.sim.simd.instructions import count_bits, following
 from gym_robust_nav.sim.simd.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import Squad, member_at
@@ -57,7 +51,7 @@ class Patches(NamedTuple):
     def remembered(self) -> "Patches":
         """For robots of one thread that run in the same worlds, until `forget`."""
         return self._replace(
-            shelves=_new_blocks(_SHELVES, self.room), labels=np.zeros(_SHELVES, _LABEL)
+            shelves=new_blocks(_SHELVES, self.room), labels=np.zeros(_SHELVES, _LABEL)
         )
 
     def forget(self) -> None:
@@ -66,11 +60,7 @@ class Patches(NamedTuple):
 
 def new_patches(robots: int, room: int) -> Patches:
     assert room <= _MOST_BLOCKS
-    return Patches(room, _new_blocks(robots * room), _new_blocks(0, room), np.zeros(0, _LABEL))
-
-
-def _new_blocks(*shape: int) -> Array:
-    return aligned_zeros((*shape, FIELDS, WIDTH), np.float32)
+    return Patches(room, new_blocks(robots * room), new_blocks(0, room), np.zeros(0, _LABEL))
 
 
 @inline

@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, int64, kernel, routine, uint64
-from gym_robust_nav.sim.boxes import (
-    Offset,
-    body_box,
-    holds,
-)
-from gym_robust_nav.sim.capsules import (
-    FAR,
-    block_at,
-    distances_to,
-    winding,
-)
+from gym_robust_nav.sim.boxes import Offset, body_box, holds
+from gym_robust_nav.sim.capsules import FAR, block_at, distances_to, winding
 from gym_robust_nav.sim.scene import (
     FIRST_WORD,
     FROM_BACK,

@@ -6,9 +6,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, int64, kernel, routine
 from gym_robust_nav.sim import rng
-from gym_robust_nav.sim.boxes import (
-    body_box,
-)
+from gym_robust_nav.sim.boxes import body_box
 from gym_robust_nav.sim.capsules import ID, block_at, capsule_at, closest_approach
 from gym_robust_nav.sim.neighbours import WALL, list_bodies, list_walls, neighbour
 from gym_robust_nav.sim.queries import is_buried

@@ -62,7 +62,7 @@ Pose = tuple[float, float, float]  # x, y and heading in radians
 NOWHERE = (np.nan, np.nan, np.nan)
 
 BATCH = 128  # robots whose data stays in the fastest cache from one phase of a step to the next
-batch_rows = on_stack((BATCH, WIDTH), np.float32)  # robot i has row i % BATCH
+batch_rows = on_stack((BATCH, WIDTH), np.float32)  # a row for each robot of a batch
 
 TRAIL_EVERY = 4  # steps between the points of a trail
 TRAIL_POINTS = 2_560

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,9 +47,14 @@ def result(folder):
     return (folder / "champion.json").read_text(), (folder / "metrics.csv").read_text()
 
 
+def read(path):
+    """The rows of a CSV file."""
+    with Path(path).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def column(folder, name):
-    with (folder / "metrics.csv").open(newline="") as file:
-        return [float(row[name]) for row in csv.DictReader(file)]
+    return [float(row[name]) for row in read(folder / "metrics.csv")]
 
 
 def events(folder):

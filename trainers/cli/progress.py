@@ -12,7 +12,7 @@ from rich.console import Console
 from trainers.evolve import Progress
 from trainers.training import Run
 
-_COMPILING = "compiling: half a minute, the first time only"
+_COMPILING = "compiling: 5 to 15 seconds, the first time only"
 
 
 @contextlib.contextmanager

@@ -10,12 +10,12 @@ from typing import Annotated, Any, Literal
 
 import tyro
 
-from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.envs.config import CONFIGS, bare_id
 from gym_robust_nav.settings import describe_range
 from trainers.algorithms import TRAINERS, trainer_named
 from trainers.cli.parsing import parse
 from trainers.cli.progress import print_result, progress_bar
-from trainers.runs.config import bare_id, split_options
+from trainers.runs.config import split_options
 from trainers.training import train
 
 _USAGE = f"""usage: robust-nav train {{{",".join(TRAINERS)}}} [OPTIONS]

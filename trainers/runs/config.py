@@ -9,7 +9,7 @@ from typing import Any, Self
 import gymnasium as gym
 import msgspec
 
-from gym_robust_nav.envs.config import CONFIGS, WorldConfig
+from gym_robust_nav.envs.config import CONFIGS, WorldConfig, bare_id
 from gym_robust_nav.envs.stage import can_move, read_map
 from gym_robust_nav.maps.arenas import ARENAS
 from gym_robust_nav.settings import plain, unknown_name
@@ -97,11 +97,6 @@ def split_options(
             raise ValueError(unknown_name("setting", name, known))
     settings = {name: values.pop(name) for name in names if name in values}
     return settings, values
-
-
-def bare_id(env_id: str) -> str:
-    """Gymnasium also knows the project's envs as "gym_robust_nav:ID"."""
-    return env_id.removeprefix("gym_robust_nav:")
 
 
 def portable(config: WorldConfig) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.replaying import TRACKS, Replay
 from gym_robust_nav.sim.simd.arrays import aligned_zeros
 from gym_robust_nav.threads import run_threads
-from trainers.trials.protocol import GAME, Condition, Contestants
+from trainers.trials.protocol import Condition, Contestants, new_games
 
 _LANES_A_THREAD = TRACKS + 16  # the spare ones keep two threads off each other's cache lines
 _STEPS_A_CALL = 16_000_000  # at most, so that Ctrl-C never waits long
@@ -49,8 +49,7 @@ class CompiledTrials:
                 replay.state.patches.forget()
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        table = np.zeros((len(episodes), len(who)), GAME)
-        table["who"], table["episode"] = who, np.array(episodes)[:, None]
+        table = new_games(who, episodes)
         table["lane"] = self._lanes[table["episode"]]
         games = table.reshape(-1)
         for first in range(0, len(games), self._most_games):
@@ -61,7 +60,8 @@ class CompiledTrials:
     def _play(self, contestants: Contestants, games: Array) -> None:
         self._taken[0] = 0
         threads = min(len(self._replays), -(-len(games) // _GAMES_A_THREAD))
-        replays = [each._replace(share=-(-len(games) // threads)) for each in self._replays]
+        share = -(-len(games) // threads)
+        replays = [each._replace(share=share) for each in self._replays[:threads]]
         run_threads(threads, lambda thread: contestants.roll_out(replays[thread], games))
 
     def _new_replay(self, first: int) -> Replay:

@@ -25,6 +25,13 @@ GAME = np.dtype(
 )
 
 
+def new_games(who: Array, episodes: Sequence[int]) -> Array:
+    """`GAME` [episode, contestant], not yet played."""
+    games = np.zeros((len(episodes), len(who)), GAME)
+    games["who"], games["episode"] = who, np.array(episodes)[:, None]
+    return games
+
+
 @dataclass(frozen=True)
 class Condition:
     """How one episode differs from the env as it was given."""

@@ -11,7 +11,7 @@ from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.jit import Array
 from gym_robust_nav.wrappers.vector import BreakSensors, autoreset_mode_of
-from trainers.trials.protocol import GAME, Condition, Contestants
+from trainers.trials.protocol import Condition, Contestants, new_games
 
 
 class SteppedTrials:
@@ -33,8 +33,7 @@ class SteppedTrials:
         self._seeds = seeds.tolist()
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        table = np.zeros((len(episodes), len(who)), GAME)
-        table["who"], table["episode"] = who, np.array(episodes)[:, None]
+        table = new_games(who, episodes)
         conditions, lanes = [self._conditions[i] for i in episodes], self._envs.num_envs
         for condition in dict.fromkeys(conditions):
             alike = [other == condition for other in conditions]

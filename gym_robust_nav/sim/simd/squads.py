@@ -4,6 +4,7 @@ In a kernel, `squad_at(robots, 16).x` is a vector of the x of robots 16 to 23, a
 `member_at(robots, 19).x` is one number. Both can be assigned to. A truth value takes one bit.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -27,10 +28,17 @@ _PADDING = "_"
 
 def new_squads(fields: list[tuple[str, str]], *shape: int) -> Array:
     """Zeros for records of this shape, whose last axis is cut into squads and filled up."""
-    stored: Any = [(name, "u1") if kind == "?" else (name, kind, WIDTH) for name, kind in fields]
+    return aligned_zeros((*shape[:-1], -(-shape[-1] // WIDTH)), _squad_dtype(*fields))
+
+
+@functools.cache
+def _squad_dtype(*fields: tuple[str, str]) -> np.dtype[Any]:
+    stored: list[Any] = [
+        (name, "u1") if kind == "?" else (name, kind, WIDTH) for name, kind in fields
+    ]
     stored.sort(key=lambda field: -np.dtype([field]).itemsize)  # so that none straddles two lines
     stored.append((_PADDING, "u1", CACHE_LINE - np.dtype(stored).itemsize % CACHE_LINE))
-    return aligned_zeros((*shape[:-1], -(-shape[-1] // WIDTH)), np.dtype(stored, align=True))
+    return np.dtype(stored, align=True)
 
 
 def column(squads: Array, name: str, count: int) -> Array:

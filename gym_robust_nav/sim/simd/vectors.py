@@ -201,11 +201,6 @@ def absolute(call: Call, values: Any) -> Any:
     return call.llvm("fabs", values.type, values)
 
 
-@instruction(_alike)
-def floor(call: Call, values: Any) -> Any:
-    return call.llvm("floor", values.type, values)
-
-
 @instruction(_element)
 def smallest(call: Call, values: Any) -> Any:
     builder = call.builder

@@ -1,4 +1,3 @@
-import csv
 from functools import partial
 from pathlib import Path
 
@@ -7,18 +6,13 @@ import pytest
 from scipy import stats
 
 from gym_robust_nav import NAVIGATION, evaluate
-from tests.trainers.small import small_run
+from tests.trainers.small import read, small_run
 from trainers import load_champion, load_policy, train
 from trainers.cli import main
 from trainers.experiments import gnp_paper, gp_paper, measures
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents
 from trainers.experiments.bands import band
 from trainers.experiments.claims import FAILS, HOLDS, OPEN, judge
-
-
-def read(path):
-    with Path(path).open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_compiled_episodes_are_those_of_evaluate(monkeypatch):

@@ -1,4 +1,3 @@
-import csv
 import shutil
 import threading
 import time
@@ -11,7 +10,7 @@ from distributed import Client, LocalCluster
 
 from gym_robust_nav import evaluate
 from tests.trainers.experiments import mishaps
-from tests.trainers.small import result, steps_shown, stop_after
+from tests.trainers.small import read, result, steps_shown, stop_after
 from trainers import load_policy, train
 from trainers.cli import main
 from trainers.experiments import cluster, jobs
@@ -67,11 +66,6 @@ def client():
 def job(name, measure=mishaps.held_out, **options):
     config = RunConfig.create("gp", "paper", None, SMALL | {"worlds": 1} | options)
     return jobs.Job(name, config, measure)
-
-
-def read(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def assert_equal_sweeps(one, other):
