@@ -12,8 +12,13 @@ if TYPE_CHECKING:
 
 NAVIGATION = "RobustNav-v0"
 KHEPERA = "KheperaWallFollow-v0"
+KHEPERA_V1 = "KheperaWallFollow-v1"
 
-for _id, _name, _limit in (NAVIGATION, "RobustNav", 10_000), (KHEPERA, "KheperaWallFollow", 1_000):
+for _id, _name, _limit in (
+    (NAVIGATION, "RobustNav", 10_000),
+    (KHEPERA, "KheperaWallFollow", 1_000),
+    (KHEPERA_V1, "KheperaWallFollowV1", 1_000),
+):
     gymnasium.register(
         _id,
         entry_point=f"gym_robust_nav.envs.single:{_name}Env",

@@ -182,7 +182,7 @@ class WeakWheel(Fault):
 
     def channels(self, bounds: Array, wheels: bool) -> list[int | None]:
         if not wheels:
-            raise ValueError("it works only through the faults= keyword of KheperaWallFollow-v0")
+            raise ValueError("it works only through the faults= keyword of KheperaWallFollow")
         return [codes.LEFT if self.wheel == "left" else codes.RIGHT]
 
 

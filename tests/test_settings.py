@@ -56,6 +56,8 @@ CHANGES = {
         ("start", (100, 60, 0)),
         ("noise", 0.5),
         ("sensor_model", "measured"),
+        ("sensor_range", (0.7, 1.2)),
+        ("noise_floor", True),
         ("faults", [{"kind": "weak_wheel", "wheel": "left", "fraction": 0.5}]),
     ],
 }
@@ -96,8 +98,9 @@ def test_map_and_scale_have_their_effect(door, env_id, tmp_path):
 
 @pytest.mark.parametrize("env_id", CONFIGS)
 def test_no_setting_is_left_out_above(env_id):
-    tested = {"map", "scale", *(name for name, _ in CHANGES[env_id])}
-    assert tested == {field.name for field in dataclasses.fields(CONFIGS[env_id])}
+    tested = {"map", "scale", *(name for name, _ in CHANGES[env_id.replace("-v1", "-v0")])}
+    # `reversing_costs` changes only rewards, which tests/sim/test_khepera_v1.py checks.
+    assert tested == {it.name for it in dataclasses.fields(CONFIGS[env_id])} - {"reversing_costs"}
 
 
 @pytest.mark.parametrize("door", DOORS)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from gymnasium import spaces
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.faults import read_faults
 from gym_robust_nav.jit import Array
 from gym_robust_nav.settings import Settings, setting
@@ -19,6 +19,8 @@ _SPARE = 0.5  # more than float32 rounds off in the largest arena
 Place = tuple[float, ...]  # (x, y), or (x, y, heading)
 
 _MAP_HELP = "A built-in map's name, a path, a Map, or a Map's JSON data."
+_FLOOR_HELP = "Readings are whole counts, over a real sensor's noise floor."
+_REVERSING_HELP = "Reversing costs its full speed, in range of a wall or not."
 _SENSOR_MODELS = {"simulator": (25.0, 50.0), "measured": (22.0, 44.0)}  # (near, far) in mm
 
 
@@ -27,6 +29,8 @@ class WorldConfig(Settings):
     """The keywords that both tasks share."""
 
     env_id: ClassVar[str]
+    task: ClassVar[str]  # the versions of an env share it, and can run each other's policies
+    versioned: ClassVar[tuple[str, ...]] = ()  # the keywords whose defaults differ between them
     radius: ClassVar[float]
     flag: ClassVar[str]  # the one key of `info`
     usual_disturbance: ClassVar[float]
@@ -110,6 +114,7 @@ class WorldConfig(Settings):
 @dataclass(frozen=True, kw_only=True)
 class NavigationConfig(WorldConfig):
     env_id = NAVIGATION
+    task = "navigation"
     radius = navigation.RADIUS
     flag = "is_success"
     usual_disturbance = 0.2
@@ -158,6 +163,8 @@ class NavigationConfig(WorldConfig):
 @dataclass(frozen=True, kw_only=True)
 class KheperaConfig(WorldConfig):
     env_id = KHEPERA
+    task = "khepera"
+    versioned = ("noise_floor", "reversing_costs")
     radius = khepera.RADIUS
     flag = "bumped"
     usual_disturbance = 0.0
@@ -174,14 +181,32 @@ class KheperaConfig(WorldConfig):
     sensor_model: Literal["simulator", "measured"] = setting(
         "simulator", '"simulator" follows the Khepera Simulator; "measured" fits a real robot.'
     )
+    sensor_range: tuple[float, float] = setting(
+        (1.0, 1.0),
+        "In each episode, each sensor's range is scaled by a factor drawn between these two.",
+        0.1,
+        2,
+    )
+    noise_floor: bool = setting(False, _FLOOR_HELP)
+    reversing_costs: bool = setting(False, _REVERSING_HELP)
 
     @property
     def reach(self) -> float:
-        return khepera.SENSOR_RADIUS + _SENSOR_MODELS[self.sensor_model][1] + 1
+        return (
+            khepera.SENSOR_RADIUS
+            + _SENSOR_MODELS[self.sensor_model][1] * max(self.sensor_range)
+            + 1
+        )
 
     def rules(self, size: tuple[float, float]) -> khepera.Rules:
         return khepera.Rules(
-            *_SENSOR_MODELS[self.sensor_model], self.noise, self.start != "anywhere"
+            *_SENSOR_MODELS[self.sensor_model],
+            self.noise,
+            self.start != "anywhere",
+            self.noise_floor,
+            self.reversing_costs,
+            min(self.sensor_range),
+            max(self.sensor_range),
         )
 
     def observation_space(self) -> spaces.Box:
@@ -202,8 +227,16 @@ class KheperaConfig(WorldConfig):
         return "two finite wheel speeds"
 
 
+@dataclass(frozen=True, kw_only=True)
+class KheperaV1Config(KheperaConfig):
+    env_id = KHEPERA_V1
+
+    noise_floor: bool = setting(True, _FLOOR_HELP)
+    reversing_costs: bool = setting(True, _REVERSING_HELP)
+
+
 CONFIGS: dict[str, type[WorldConfig]] = {
-    config.env_id: config for config in (NavigationConfig, KheperaConfig)
+    config.env_id: config for config in (NavigationConfig, KheperaConfig, KheperaV1Config)
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
+from gym_robust_nav.envs.config import KheperaConfig, KheperaV1Config, NavigationConfig, WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.envs.viewer import METADATA, Viewer
 from gym_robust_nav.jit import Array
@@ -119,3 +119,9 @@ class KheperaWallFollowEnv(RobotEnv):
                 self._slot[0], self._slot[1] = left, right
             case _:
                 super()._convert(action)
+
+
+class KheperaWallFollowV1Env(KheperaWallFollowEnv):
+    """`KheperaWallFollow-v1`: the same, with a noise floor and a cost for all reversing."""
+
+    config_class = KheperaV1Config

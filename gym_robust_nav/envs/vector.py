@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
+from gym_robust_nav.envs.config import KheperaConfig, KheperaV1Config, NavigationConfig, WorldConfig
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.envs.stepper import Stepper
 from gym_robust_nav.envs.viewer import METADATA, Viewer
@@ -131,6 +131,10 @@ class RobustNavVectorEnv(RobotVectorEnv):
 
 class KheperaWallFollowVectorEnv(RobotVectorEnv):
     config_class = KheperaConfig
+
+
+class KheperaWallFollowV1VectorEnv(KheperaWallFollowVectorEnv):
+    config_class = KheperaV1Config
 
 
 def _read_mode(given: AutoresetMode | str) -> AutoresetMode:

@@ -29,7 +29,7 @@ Infos = dict[str, dict[str, Any]]
 
 
 class CrowdEnv(ParallelEnv):  # type: ignore[misc]
-    """Make one with `robust_nav_v0.parallel_env` or `khepera_wall_follow_v0.parallel_env`."""
+    """Make one with `robust_nav_v0.parallel_env` or `khepera_wall_follow_v1.parallel_env`."""
 
     def __init__(
         self,

@@ -5,12 +5,16 @@ from typing import Any
 import gymnasium as gym
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.multi_agent.crowd import CrowdEnv
 from gym_robust_nav.settings import unknown_name
 
-NAMES = {NAVIGATION: "robust_nav_v0", KHEPERA: "khepera_wall_follow_v0"}
+NAMES = {
+    NAVIGATION: "robust_nav_v0",
+    KHEPERA: "khepera_wall_follow_v0",
+    KHEPERA_V1: "khepera_wall_follow_v1",
+}
 
 
 def parallel_env(env_id: str, robots: int = 4, **keywords: Any) -> CrowdEnv:

@@ -18,7 +18,7 @@ def sensor_rays(state: State, indices: range) -> tuple[Array, Array, Array]:
     A navigation ray runs from the robot's rim, for as far as the robot could move that way.
     """
     if isinstance(state.rules, khepera.Rules):
-        count, girth, longest = WIDTH, 0.0, state.rules.far
+        count, girth, longest = WIDTH, 0.0, state.rules.far * state.rules.longest
     else:
         count = len(navigation.RAY_TURNS) if state.rules.rays else 0
         girth, longest = navigation.RADIUS, navigation.SIGHT

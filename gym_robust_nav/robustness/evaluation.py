@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.envs.config import CONFIGS, bare_id
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.robustness.conditions import Condition, Suite
@@ -20,7 +20,7 @@ from gym_robust_nav.seeds import Purpose, derive_seeds, seed_word
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 
-EPISODES = {NAVIGATION: 2_000, KHEPERA: 200}  # a condition, by default
+EPISODES = {NAVIGATION: 2_000, KHEPERA: 200, KHEPERA_V1: 200}  # a condition, by default
 BATCH_SIZE = 2_048
 MAX_BATCH_SIZE = 65_536
 MAX_ROWS = 10_000_000
@@ -95,7 +95,9 @@ def evaluate(
 
 def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     homes = {name: getattr(policy, "env_id", None) for name, policy in policies.items()}
-    chosen = given or next(filter(None, homes.values()), None)
+    # Among versions of an env, the latest that a policy was trained in wins.
+    trained = [homes[name] for name, each in policies.items() if getattr(each, "env_settings", {})]
+    chosen = given or max([*filter(None, trained)] or filter(None, homes.values()), default=None)
     known = " or ".join(CONFIGS)
     if chosen is None:
         raise ValueError(f"the policy does not name its environment: give env_id (--env), {known}")
@@ -103,13 +105,16 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     if chosen not in CONFIGS:
         raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
     for name, home in homes.items():
-        if home not in (None, chosen):
+        if home is not None and (home not in CONFIGS or CONFIGS[home].task != CONFIGS[chosen].task):
             raise ValueError(f"policy {name!r} is for {home}, and cannot be tested in {chosen}")
     return chosen
 
 
 def _plan(name: str, policy: Any, env_id: str, suite: Any, given: Mapping[str, Any]) -> list[Case]:
-    settings = {**getattr(policy, "env_settings", {}), **given}
+    own = getattr(policy, "env_settings", {})
+    if getattr(policy, "env_id", None) not in (None, env_id):  # it is from another version
+        own = {key: value for key, value in own.items() if key not in CONFIGS[env_id].versioned}
+    settings = {**own, **given}
     suites = find_suites(suite, CONFIGS[env_id].from_dict(settings))
     for key in given:
         if all(key in condition.env for each in suites for condition in each.conditions):

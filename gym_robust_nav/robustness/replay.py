@@ -24,7 +24,7 @@ def film(episode: SavedEpisode, policy: Any, frames: int = FRAMES) -> list[Array
     """At most this many RGB frames, from the reset to the end. It must go as the report says."""
     every = math.ceil(episode.steps / (whole_number("frames", frames, 2, _MAX_FRAMES) - 1))
     actor, trial = as_policy(policy), episode.trial
-    env = gym.make(episode.env_id, trial.steps, render_mode="rgb_array", **trial.env)
+    env = gym.make(gym.spec(episode.env_id), trial.steps, render_mode="rgb_array", **trial.env)
     with env:
         observation, _ = env.reset(seed=episode.seed)
         actor.reset(np.array([episode.seed], np.uint64))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.jit import Array
 from gym_robust_nav.robustness.episodes import Trial
 from gym_robust_nav.robustness.intervals import (
@@ -29,6 +29,7 @@ METRICS = {
     NAVIGATION: ("success", "path_ratio", "bumps", "steps", "return"),
     KHEPERA: ("score", "wall_covered", "bumps", "recovered", "steps_to_recover", "return"),
 }
+METRICS[KHEPERA_V1] = METRICS[KHEPERA]
 RATES = ("success", "recovered")
 
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA_V1, NAVIGATION
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim import navigation as nav
 
@@ -52,7 +52,7 @@ class ScriptedWallFollower:
     """Keeps the wall on its right, by the side, diagonal and front sensors. It has no memory."""
 
     name = "khepera-scripted"
-    env_id = KHEPERA
+    env_id = KHEPERA_V1
     env_settings: ClassVar[dict[str, Any]] = {}
 
     # Any steering costs reward, so small errors are let be. A search on "blocks" and "garden"

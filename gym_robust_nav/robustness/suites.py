@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.robustness.conditions import Condition, Suite, read_suite
 from gym_robust_nav.settings import unknown_name
@@ -51,7 +51,7 @@ def _dead_sensors(config: WorldConfig) -> list[Condition]:
         f"sensor {sensor} dead": {"kind": "stuck", "sensor": sensor}
         for sensor in range(config.observation_space().shape[0])
     }
-    return _broken(config, dead, curve=config.env_id == KHEPERA)
+    return _broken(config, dead, curve=config.task == "khepera")
 
 
 def _faults(config: WorldConfig) -> list[Condition]:
@@ -70,7 +70,7 @@ def _broken(
     config: WorldConfig, faults: Mapping[str, Mapping[str, Any]], curve: bool
 ) -> list[Condition]:
     """On the Khepera, the accident test. A crossing is short, so its faults are there at once."""
-    start, timing = (ACCIDENT_STEP, _ACCIDENT) if config.env_id == KHEPERA else (0, {})
+    start, timing = (ACCIDENT_STEP, _ACCIDENT) if config.task == "khepera" else (0, {})
     listed = {name: [{**fault, "start": start}] for name, fault in faults.items()}
     return [
         Condition(name, {"faults": fault}, curve=curve, **timing)
@@ -110,6 +110,7 @@ USUAL = {
     NAVIGATION: ["disturbance", "drift", "layouts", "dead-sensors", "faults", "arenas"],
     KHEPERA: ["dead-sensors", "faults", "arenas", "sensor-model"],
 }
+USUAL[KHEPERA_V1] = USUAL[KHEPERA]
 
 
 def find_suites(given: Any, config: WorldConfig) -> list[Suite]:

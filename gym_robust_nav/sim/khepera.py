@@ -21,6 +21,7 @@ from gym_robust_nav.sim.simd.vectors import (
     Mask,
     absolute,
     bits,
+    convert,
     from_bytes,
     maximum,
     minimum,
@@ -58,6 +59,10 @@ class Rules(NamedTuple):
     far: float  # and reads 0 beyond this one
     noise: float
     start_by_wall: bool
+    noise_floor: bool
+    reversing_costs: bool
+    shortest: float  # in each episode, a sensor's range is scaled by a factor from this
+    longest: float  # to this
 
 
 def are_valid(rules: Rules, actions: Array, first: int) -> Mask:
@@ -82,12 +87,14 @@ def steer(rules: Rules, state: State, first: int, robots: Squad, actions: Array)
     move_error = MOVE_NOISE * rules.noise * (2 * rng.second_uniform(chance) - 1)
     _turn(robots, (right - left) * (0.01 * (1 + turn_error)))
     robots.stride = (left + right) * (0.25 * (1 + move_error))
-    robots.pay = (left + right) / 20 * (1 - sqrt(absolute(right - left) / 20))
+    speed, straightness = (left + right) / 20, 1 - sqrt(absolute(right - left) / 20)
+    # If turning made reversing cheaper, a robot could gain by wriggling back and driving on.
+    robots.pay = where((speed < 0) & rules.reversing_costs, speed, speed * straightness)
 
 
 def settle(rules: Rules, robots: Squad, blocked: Mask) -> None:
     robots.bumped = blocked | (robots.resting & robots.bumped)
-    robots.pay = where(blocked, 0.0, robots.pay)
+    robots.pay = where(blocked, _penalty(rules, robots.pay), robots.pay)
 
 
 def sense(
@@ -102,15 +109,13 @@ def sense(
     for i in among(state.robots, first, last).stepping:
         robot = member_at(state.robots, i)
         to_walls = load(lengths, i % BATCH)
-        errors = from_bytes(rng.draw(robot.noise_key, 2 * robot.steps)) * (1 / 127.5) - 1
-        gains = 1 + errors * (READING_NOISE * rules.noise)
-        of_walls = readings = _read(rules, to_walls, gains)
+        of_walls = readings = _read(rules, robot, to_walls)
         if places is not None:
             to_robots = cast_at_others(state.scene, Crowd(places, i), robot, rays_of(rules, robot))
-            readings = _read(rules, minimum(to_walls, to_robots), gains)
+            readings = _read(rules, robot, minimum(to_walls, to_robots))
         store(readings, observations, i)
         earned = (bits(of_walls > NEAR_WALL) != 0) & (bits(readings >= TOO_NEAR) == 0)
-        robot.pay = either(earned, robot.pay, 0.0)
+        robot.pay = either(earned, robot.pay, _penalty(rules, robot.pay))
 
 
 def has_rays(rules: Rules) -> bool:
@@ -125,7 +130,7 @@ def flag(rules: Rules, robots: Squad) -> Mask:
 def rays_of(rules: Rules, robot: Record) -> Rays:
     x, y = _to_world(robot, load(SENSORS, FORWARD), load(SENSORS, LEFT))
     dx, dy = _to_world(robot, load(SENSORS, COS), load(SENSORS, SIN))
-    return Rays(x, y, dx, dy, 0.0, SENSOR_RADIUS + rules.far + 1, None)
+    return Rays(x, y, dx, dy, 0.0, SENSOR_RADIUS + rules.far * rules.longest + 1, None)
 
 
 @inline
@@ -148,9 +153,33 @@ def _to_world(robot: Record, forward: Float8, left: Float8) -> tuple[Float8, Flo
 
 
 @inline
-def _read(rules: Rules, distances: Float8, gains: Float8) -> Float8:
+def _penalty(rules: Rules, pay: Float8) -> Float8:
+    """What is left of the reward in a step that earns nothing."""
+    return where((pay < 0) & rules.reversing_costs, pay, 0.0)
+
+
+@inline
+def _read(rules: Rules, robot: Record, distances: Float8) -> Float8:
+    if rules.shortest != 1 or rules.longest != 1:
+        shares = from_bytes(rng.draw(robot.noise_key, -1)) * (1 / 255)  # no step uses this draw
+        distances = distances / (rules.shortest + shares * (rules.longest - rules.shortest))
+    chance = rng.draw(robot.noise_key, 2 * robot.steps)
+    gains = 1 + (from_bytes(chance) * (1 / 127.5) - 1) * (READING_NOISE * rules.noise)
     closeness = maximum((rules.far - distances) * (1 / (rules.far - rules.near)), 0)
-    return where(distances <= rules.near, 1, minimum(closeness * closeness * gains, 1))
+    readings = where(distances <= rules.near, 1, minimum(closeness * closeness * gains, 1))
+    if rules.noise_floor:
+        counts = readings * FULL_READING + _floor(rng.draw(chance, 0)) * rules.noise
+        whole = convert(minimum(counts, FULL_READING) + 0.5, np.int32)
+        readings = convert(whole, np.float32) / FULL_READING
+    return readings
+
+
+@inline
+def _floor(chance: rng.Key) -> Float8:
+    """Counts that round to 0 in 48% of draws, to 1 to 7 in 43%, and to 8 to 14 in the rest."""
+    shares = (from_bytes(chance) + 0.5) * (1 / 256)
+    usual, rare = 0.5 + (shares - 0.48) * (7 / 0.43), 7.5 + (shares - 0.91) * (7 / 0.09)
+    return maximum(maximum(usual, rare), 0)
 
 
 @kernel

@@ -106,7 +106,7 @@ def test_replay_picks_the_lowest_score_of_a_table_that_a_spreadsheet_has_saved(r
         ("evaluate", "at least one policy"),
         ("evaluate gp-robst", "did you mean 'gp-robust'"),
         ("evaluate nav-scripted nav-scripted", "given twice"),
-        ("evaluate nav-scripted khepera-scripted", "is for KheperaWallFollow-v0"),
+        ("evaluate nav-scripted khepera-scripted", "is for KheperaWallFollow-v1"),
         ("evaluate nav-scripted --observation paper", 'needs observation="rays"'),
         ("evaluate nav-scripted --noise 2", "unknown setting 'noise'"),
         ("evaluate nav-scripted --disturbance 0.5", "no effect"),

@@ -1,4 +1,4 @@
-"""Recorded episodes of each -v0. Once it is released, a change to them means a -v1.
+"""Recorded episodes of each env. Once it is released, a change to them means a new version.
 
 To record them again: python -m tests.envs.test_golden
 """
@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from tests.episodes import play
 
 GOLDEN = Path(__file__).with_name("golden.json")
@@ -25,6 +25,11 @@ CASES = {
     "khepera, changing": (
         KHEPERA,
         {"map": "garden", "disturbance": 1, "sensor_model": "measured", "faults": FAULTS},
+    ),
+    "khepera v1": (KHEPERA_V1, {}),
+    "khepera v1, changing": (
+        KHEPERA_V1,
+        {"map": "garden", "disturbance": 1, "sensor_range": (0.7, 1.2), "faults": FAULTS},
     ),
 }
 # Platforms differ in the last bits of sines and square roots. Actions ignore the observations, so

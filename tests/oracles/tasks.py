@@ -69,6 +69,14 @@ def khepera_reward(action, observation, blocked):
     return (right + left) / 20 * (1 - math.sqrt(abs(right - left) / 20)) * beside_wall
 
 
+def khepera_v1_reward(action, observation, blocked):
+    left, right = wheel_speeds(action)
+    if left + right < 0:
+        return (left + right) / 20
+    counts = round(1023 * float(max(observation)))
+    return khepera_reward(action, [0.5], blocked) if 100 < counts < 1000 else 0
+
+
 def khepera_readings(solids, pose, model="simulator"):
     """The least and the most that each sensor can read, with no noise."""
     near, far = SENSOR_RANGES[model]

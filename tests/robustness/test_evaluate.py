@@ -94,7 +94,7 @@ def test_each_row_is_what_gym_make_gives_for_its_seed(policy, settings):
         assert row["return"] == pytest.approx(rewards.sum())
         assert row["score"] == pytest.approx(rewards[50 : len(flags)].mean())
         assert row["path_length"] == pytest.approx(np.hypot(*np.diff(places, axis=0).T).sum())
-        if policy.env_id == KHEPERA:
+        if policy.env_id != NAVIGATION:
             assert row["bumps"] == sum(flags)
         else:
             assert row["success"] == flags[-1]

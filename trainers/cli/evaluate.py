@@ -23,7 +23,12 @@ _KEYWORDS = {
     for config in CONFIGS.values()
     for field in dataclasses.fields(config)
 }
-_WORDS: dict[str, Any] = {"size": 2, "target": 2, "start": "*"}  # the rest take one
+_WORDS: dict[str, Any] = {
+    "size": 2,
+    "target": 2,
+    "sensor_range": 2,
+    "start": "*",
+}  # the rest take one
 _UNSET = object()
 _POLICIES = tyro.conf.arg(
     metavar="POLICY [POLICY ...]",
@@ -47,7 +52,7 @@ class Options:
     """A new folder for the tables, figures and TensorBoard events. Without it, only print."""
     suite: Annotated[tuple[str, ...], _SUITES] = ()
     env: str | None = None
-    """RobustNav-v0 or KheperaWallFollow-v0. By default, the policies' own."""
+    """RobustNav-v0, or KheperaWallFollow-v1 or -v0. By default, the policies' own."""
     episodes: int | None = None
     """For each condition. By default 2,000 in navigation, and 200 on the Khepera."""
     seed: int = 0

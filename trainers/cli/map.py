@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gym_robust_nav import KHEPERA
 from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.envs.stage import Stage
 from gym_robust_nav.maps import Map
@@ -26,7 +25,7 @@ class Options:
 
     path: tyro.conf.Positional[str]
     """A JSON, ROS YAML, image or MovingAI file, or the name of a built-in map."""
-    env: Literal["RobustNav-v0", "KheperaWallFollow-v0"] = "RobustNav-v0"
+    env: Literal["RobustNav-v0", "KheperaWallFollow-v0", "KheperaWallFollow-v1"] = "RobustNav-v0"
     """The task whose robot the map is for."""
     scale: float | None = None
     """Units a pixel or cell. By default, the robot fits the corridors."""
@@ -87,7 +86,7 @@ def _world(options: Options) -> tuple[Map, float]:
     config = CONFIGS[options.env]
     names = "start", "target", "size", "coverage", "gap", "layout"
     settings = {name: value for name in names if (value := getattr(options, name)) is not None}
-    if options.env == KHEPERA:
+    if config.task == "khepera":
         settings.setdefault("start", "fixed")
     if options.path == "field":
         settings, scale = {**settings, "map": "field", "scale": options.scale}, 1.0

@@ -15,7 +15,7 @@ from trainers.cli.parsing import parse
 class Options:
     """Drive a robot with the arrow keys, or with W, A, S and D. R restarts, and Esc quits."""
 
-    env: Literal["RobustNav-v0", "KheperaWallFollow-v0"] = "RobustNav-v0"
+    env: Literal["RobustNav-v0", "KheperaWallFollow-v0", "KheperaWallFollow-v1"] = "RobustNav-v0"
     """The task."""
     map: str | None = None
     """A built-in map's name, or a JSON, ROS YAML, image or MovingAI file."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import gymnasium as gym
 import msgspec
 
-from gym_robust_nav.envs.config import CONFIGS, WorldConfig, bare_id
+from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig, bare_id
 from gym_robust_nav.envs.stage import can_move, read_map
 from gym_robust_nav.maps.arenas import ARENAS
 from gym_robust_nav.settings import plain, unknown_name
@@ -58,11 +58,20 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def load(cls, path: Path) -> Self:
         with reading(path):
             config = read_json(path, "run", VERSION, cls)
-            config.trainer_settings()
             check_stored_env(config.env_id, config.env_settings)
             if config.own_env != (config.env_id is None):
                 raise ValueError("it must have an env_id, or else own_env")
-            return config
+            return config._completed()
+
+    def _completed(self) -> Self:
+        """With the settings that were added since it was stored, whose defaults change nothing."""
+        keywords = self.env_settings
+        if self.env_id in CONFIGS:
+            keywords = CONFIGS[self.env_id]().to_dict() | keywords
+        elif self.own_env and "sensor_model" in keywords:  # a wrapped Khepera
+            keywords = KheperaConfig().to_dict() | keywords
+        settings = self.trainer_settings().to_dict()
+        return msgspec.structs.replace(self, settings=settings, env_settings=keywords)
 
     def save(self, path: Path) -> None:
         write_json(path, "run", VERSION, msgspec.structs.asdict(self))
@@ -86,7 +95,7 @@ def split_options(
     if preset not in trainer.presets:
         raise ValueError(unknown_name("preset", preset, list(trainer.presets)))
     names = [field.name for field in dataclasses.fields(trainer.settings_class)]
-    presets = trainer.presets if env == trainer.env_id else trainer.presets_elsewhere
+    presets = trainer.presets if _is_version_of(env, trainer.env_id) else trainer.presets_elsewhere
     values = presets[preset] | dict(options)
     if not isinstance(env, str) or env in CONFIGS:
         keywords = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
@@ -115,6 +124,10 @@ def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> Non
         if not (_is_built_in(config.map) or isinstance(config.map, Mapping)):
             raise ValueError("its map must be a built-in name, or a Map's JSON data")
         read_map(config)
+
+
+def _is_version_of(env: Any, env_id: str) -> bool:
+    return isinstance(env, str) and env in CONFIGS and CONFIGS[env].task == CONFIGS[env_id].task
 
 
 def _is_built_in(source: Any) -> bool:

@@ -15,7 +15,9 @@ def portrait(champion: Champion, steps: int | None) -> Array | None:
     """The last frame of one held-out episode. Only the project's own envs draw a path."""
     if champion.env_id not in CONFIGS:
         return None
-    env = gym.make(champion.env_id, steps, render_mode="rgb_array", **champion.env_settings)
+    env = gym.make(
+        gym.spec(str(champion.env_id)), steps, render_mode="rgb_array", **champion.env_settings
+    )
     seeds, policy = derive_seeds(Purpose.HELD_OUT, 1), champion.policy()
     policy.reset(seeds)
     observation, _ = env.reset(seed=int(seeds[0]))
