@@ -38,6 +38,7 @@ WORLD = {
     "drift_every": ({"coverage": 0.1, "disturbance": 1}, {"drift_every": 3}),
     "faults": {"faults": [{"kind": "stuck", "sensor": 1, "value": 1}]},
     "start": {"start": (100, 100, 1)},
+    "sensor_range": {"sensor_range": (0.7, 1.2)},
 }
 
 
