@@ -1,8 +1,8 @@
 """A vector is eight numbers of one type. A *mask* is eight truth values.
 
 Python's operators work on vectors, and spread a plain number across them. Types combine as in
-NumPy: a plain number never widens a vector. Most functions here take plain numbers too, so one
-formula can serve a squad and a single robot.
+NumPy: a plain number never widens a vector. Most functions here take plain numbers too. Only
+`geometry` may use vectors: it tests a point against eight shapes, or casts eight rays, at once.
 """
 
 import operator
@@ -15,12 +15,10 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from gym_robust_nav.sim.simd.instructions import INDEX, Call, instruction, types
+from gym_robust_nav._native.instructions import INDEX, Call, instruction, types
 
 WIDTH = 8
 Float8: TypeAlias = Any  # float32, unless stated
-Integer8: TypeAlias = Any
-Mask: TypeAlias = Any
 
 
 class Vector(numba_types.Type):
@@ -139,12 +137,8 @@ _arithmetic("add", f="fadd", other="add")
 _arithmetic("sub", f="fsub", other="sub")
 _arithmetic("mul", f="fmul", other="mul")
 _arithmetic("truediv", other="fdiv")  # of floats
-_arithmetic("floordiv", other="udiv")  # of integers that are not negative
-_arithmetic("lshift", other="shl")
-_arithmetic("rshift", i="ashr", other="lshr")
 _arithmetic("and", other="and_")
 _arithmetic("or", other="or_")
-_arithmetic("xor", other="xor")
 _define_operator(operator.invert, lambda builder, kind, mask: builder.not_(mask))
 _comparison(operator.eq, "==")
 _comparison(operator.lt, "<")
@@ -219,17 +213,3 @@ def pick(call: Call, values: Any, slot: Any) -> Any:
 def bits(call: Call, mask: Any) -> Any:
     """An integer whose bit i is set where slot i is true."""
     return call.builder.zext(call.builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
-
-
-@instruction(MASK)
-def mask_of(call: Call, word: Any) -> Any:
-    """The lowest eight bits of an integer."""
-    byte = call.builder.trunc(word, ir.IntType(WIDTH))
-    return call.builder.bitcast(byte, call.context.get_value_type(MASK))
-
-
-@instruction(FLOAT8)
-def from_bytes(call: Call, word: Any) -> Any:
-    """The eight bytes of a 64-bit integer, each as a number from 0 to 255."""
-    each = call.builder.bitcast(word, ir.VectorType(ir.IntType(8), WIDTH))
-    return call.builder.uitofp(each, call.context.get_value_type(FLOAT8))

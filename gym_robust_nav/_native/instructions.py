@@ -54,6 +54,7 @@ def instruction(typing: Any) -> Callable[[Any], Callable[..., Any]]:
             emitted = emit(Call(context, builder, signature), *values)
             return context.get_dummy_value() if emitted is None else emitted
 
+        function.__name__ = emit.__name__
         infer_global(function, types.Function(Typing))
         lower_builtin(function, types.VarArg(types.Any))(lower)
         return function
@@ -67,12 +68,6 @@ def either(call: Call, condition: Any, a: Any, b: Any) -> Any:
     chosen = call.builder.select(condition, a, b)
     chosen.set_metadata("unpredictable", call.builder.module.add_metadata([]))
     return chosen
-
-
-@instruction(lambda condition: types.boolean(types.boolean))
-def rarely(call: Call, condition: Any) -> Any:
-    """The condition. It tells LLVM which way to make quick."""
-    return call.llvm("expect", condition.type, condition, cgutils.false_bit)
 
 
 @instruction(types.uint64)
@@ -90,7 +85,7 @@ def count_bits(call: Call, word: Any) -> Any:
 
 
 @instruction(lambda counter, count: types.int64(counter, types.int64))
-def claim(call: Call, counter: Any, count: Any) -> Any:
+def fetch_add(call: Call, counter: Any, count: Any) -> Any:
     """Add to `counter[0]`, which other threads may share, and return what it was."""
     array = call.context.make_array(call.kinds[0])(call.context, call.builder, counter)
     return call.builder.atomic_rmw("add", array.data, count, "acq_rel")

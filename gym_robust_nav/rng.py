@@ -9,14 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gym_robust_nav.jit import inline, uint64
-from gym_robust_nav.sim.simd.arrays import gather
-from gym_robust_nav.sim.simd.vectors import convert
+from gym_robust_nav._native import inline, int64, uint64
 
-Key: TypeAlias = Any  # a uint64, or a vector of them
+Key: TypeAlias = Any  # It is a uint64.
 
 # Each has its own stream, so that changing one leaves the others' draws alone.
-LAYOUT, WORLD, DRIFT, START, NOISE, FAULTS, POLICY = range(7)
+LAYOUT, WORLD, DRIFT, START, NOISE, FAULTS, POLICY, MAP, SHAPES = range(9)
 
 _QUANTILES = 4096
 _NORMAL = np.array([NormalDist().inv_cdf((i + 0.5) / _QUANTILES) for i in range(_QUANTILES)])
@@ -25,8 +23,7 @@ _NORMAL = np.array([NormalDist().inv_cdf((i + 0.5) / _QUANTILES) for i in range(
 @inline
 def draw(key: Key, counter: Any) -> Key:
     """64 random bits: output number `counter` of the SplitMix64 generator seeded with `key`."""
-    steps = convert(counter, np.uint64) + uint64(1)
-    bits = convert(key, np.uint64) + steps * uint64(0x9E3779B97F4A7C15)
+    bits = uint64(key) + (uint64(int64(counter)) + uint64(1)) * uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
     return bits ^ (bits >> uint64(31))
@@ -41,13 +38,19 @@ def stream_key(seed: Key, episode: int, stream: int, robot: int) -> Key:
 @inline
 def uniform(bits: Key) -> Any:
     """A number in [0, 1), from the upper half of a draw."""
-    return convert(bits >> uint64(32), np.int64) * 2.0**-32
+    return int64(bits >> uint64(32)) * 2.0**-32
 
 
 @inline
 def second_uniform(bits: Key) -> Any:
-    """Another, from the lower half."""
+    """Another number in [0, 1), from the lower half of the same draw."""
     return uniform(bits << uint64(32))
+
+
+@inline
+def byte(bits: Key, index: int) -> Any:
+    """One of the eight bytes of a draw, as a float32 from 0 to 255. It is cheap but coarse."""
+    return np.float32(np.uint8(bits >> uint64(8 * index)))
 
 
 @inline
@@ -58,5 +61,5 @@ def between(bits: Key, low: int, high: int) -> int:
 
 @inline
 def normal(bits: Key) -> Any:
-    """For a squad: one of 4,096 equally likely quantiles of the standard normal, up to ±3.67."""
-    return gather(_NORMAL, bits >> uint64(52))
+    """One of 4,096 equally likely quantiles of the standard normal distribution, up to ±3.67."""
+    return _NORMAL[bits >> uint64(52)]

@@ -1,0 +1,72 @@
+"""Hands plain Python functions, and the parameters that they read, to kernels.
+
+A function becomes part of the kernel's type, so it is inlined, and costs nothing to call.
+"""
+
+import collections
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from numba.core import types as numba_types
+from numba.core.imputils import lower_constant
+from numba.extending import models, register_model
+
+from gym_robust_nav._native.compiler import helper_type
+from gym_robust_nav._native.fingerprint import fingerprint, functions_used
+
+_HELPERS: dict[str, Any] = {}  # A pickled type has only its name.
+
+
+class FunctionType(numba_types.Callable):
+    """Its name holds the function's fingerprint, so an edit gives another type."""
+
+    def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
+        return _HELPERS[self.name].get_call_type(context, arguments, keywords)
+
+    def get_call_signatures(self) -> Any:
+        return _HELPERS[self.name].get_call_signatures()
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return _HELPERS[self.name].get_impl_key(signature)
+
+
+register_model(FunctionType)(models.OpaqueModel)
+lower_constant(FunctionType)(lambda context, *_: context.get_dummy_value())
+
+
+def function_type(function: Callable[..., Any]) -> FunctionType:
+    """Of a plain function, whose arguments must not overlap, or of one that is marked `@inline`."""
+    if hasattr(function, "__wrapped__"):
+        return _type_of_marked(function)
+    name = f"{function.__name__.strip('<>')}_{fingerprint(function)}"
+    # The functions that it calls need no decorator, and are compiled again if they have changed.
+    for i, callee in enumerate(functions_used(function)[1:]):
+        if not getattr(callee, "is_marked", False):
+            vars(callee)["_numba_type_"] = _define(f"{name}_{i}", callee, False)
+    return _define(name, function, True)
+
+
+@functools.cache
+def _type_of_marked(function: Any) -> FunctionType:
+    return _define(f"{function.__name__}_{fingerprint(function)}_", function.__wrapped__, False)
+
+
+def _define(name: str, function: Callable[..., Any], no_overlap: bool) -> FunctionType:
+    if name not in _HELPERS:
+        _HELPERS[name] = helper_type(function, no_overlap=no_overlap)
+    return FunctionType(name)
+
+
+def named_values(values: Mapping[str, Any]) -> Any:
+    """A named tuple whose class is the same in every process, as the disk cache needs."""
+    return __getattr__("__".join(["Values", *values]))(*values.values())
+
+
+@functools.cache
+def __getattr__(name: str) -> Any:
+    """Pickle finds those classes here, by their names."""
+    prefix, *fields = name.split("__")
+    if prefix != "Values":
+        raise AttributeError(name)
+    return collections.namedtuple(name, fields, module=__name__)

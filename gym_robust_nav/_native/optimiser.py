@@ -1,0 +1,66 @@
+"""Optimises each kernel once, as a whole.
+
+numba optimises each function in full and makes its machine code, and then does both again in
+every caller. That would be a third of the wait for a first run.
+"""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        # This also turns a short loop over a robot's sensors into vector instructions.
+        builder = self._codegen._pass_builder(slp_vectorize=True)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _HelperLibrary(_KernelLibrary):
+    """Tidied code that is never run where it is."""
+
+    def _optimize_final_module(self) -> None:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        """There is no machine code to hand Python objects to."""
+
+
+class KernelCompiler(Compiler):
+    library = _KernelLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class HelperCompiler(KernelCompiler):
+    library = _HelperLibrary
+
+
+class NoOverlapCompiler(HelperCompiler):
+    """Promises LLVM that the arrays among a function's arguments do not overlap."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.noalias = True
+        return super().compile_extra(function)
