@@ -100,6 +100,7 @@ def test_map_and_scale_have_their_effect(door, env_id, tmp_path):
 def test_no_setting_is_left_out_above(env_id):
     tested = {"map", "scale", *(name for name, _ in CHANGES[env_id.replace("-v1", "-v0")])}
     # `reversing_costs` changes only rewards, which tests/sim/test_khepera_v1.py checks.
+    tested.add("floor")  # it needs a map of several regions: see tests/maps/test_floor.py
     assert tested == {it.name for it in dataclasses.fields(CONFIGS[env_id])} - {"reversing_costs"}
 
 

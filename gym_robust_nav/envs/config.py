@@ -32,6 +32,7 @@ class WorldConfig(Settings):
     task: ClassVar[str]  # the versions of an env share it, and can run each other's policies
     versioned: ClassVar[tuple[str, ...]] = ()  # the keywords whose defaults differ between them
     radius: ClassVar[float]
+    metres_per_unit: ClassVar[float | None]  # None where the units have no real size
     flag: ClassVar[str]  # the one key of `info`
     usual_disturbance: ClassVar[float]
     has_wheels: ClassVar[bool]
@@ -40,7 +41,8 @@ class WorldConfig(Settings):
     map: Any = setting("field", _MAP_HELP)
     scale: float | None = setting(
         None,
-        "Units a pixel or cell of an imported map. By default, the robot fits its corridors.",
+        "Units a pixel or cell of an imported map. By default its real size, if the map and the "
+        "task have one, and else a size at which the robot fits its corridors.",
         0.001,
         10_000,
     )
@@ -49,6 +51,10 @@ class WorldConfig(Settings):
         'The width and height of the "field" map. By default, 60 x 40 robot diameters.',
         1,
         MAX_SIZE,
+    )
+    floor: Literal["one", "all"] = setting(
+        "one",
+        'Where random starts and targets lie: on "one" connected floor, or in "all" free space.',
     )
     coverage: float | None = setting(
         None,
@@ -116,6 +122,7 @@ class NavigationConfig(WorldConfig):
     env_id = NAVIGATION
     task = "navigation"
     radius = navigation.RADIUS
+    metres_per_unit = None
     flag = "is_success"
     usual_disturbance = 0.2
     has_wheels = False
@@ -166,6 +173,7 @@ class KheperaConfig(WorldConfig):
     task = "khepera"
     versioned = ("noise_floor", "reversing_costs")
     radius = khepera.RADIUS
+    metres_per_unit = 0.001
     flag = "bumped"
     usual_disturbance = 0.0
     has_wheels = True

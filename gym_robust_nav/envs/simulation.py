@@ -15,7 +15,7 @@ from gym_robust_nav.fault_tables import no_faults, pack_faults, with_faults
 from gym_robust_nav.faults import Faults
 from gym_robust_nav.jit import Array, bind
 from gym_robust_nav.maps import Map
-from gym_robust_nav.maps.map import read_pose
+from gym_robust_nav.maps.base import read_pose
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.faults import NEVER
 from gym_robust_nav.sim.frozen import Frozen

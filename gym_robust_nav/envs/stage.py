@@ -9,20 +9,31 @@ import numpy as np
 from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig, WorldConfig
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map, arenas
+from gym_robust_nav.maps.base import read_pose
 from gym_robust_nav.maps.clutter import clutter_pieces
+from gym_robust_nav.maps.floor import find_floor
 from gym_robust_nav.maps.layouts import FIELD_COVERAGE, Recipe, lay_out
-from gym_robust_nav.maps.map import read_pose
-from gym_robust_nav.maps.places import choose_ends, choose_wall_start
-from gym_robust_nav.maps.sources import open_map
-from gym_robust_nav.sim import navigation
+from gym_robust_nav.maps.places import choose_ends, open_places
+from gym_robust_nav.maps.sources import is_built_in, open_map
+from gym_robust_nav.sim import khepera, navigation
 from gym_robust_nav.sim.links import Trip
 from gym_robust_nav.sim.passage import is_open, note_links, plan_trip
 from gym_robust_nav.sim.queries import robot_fits
 from gym_robust_nav.sim.resetting import Start
-from gym_robust_nav.sim.scene import DRAFT, HOME, Scene, Worlds, build_worlds
+from gym_robust_nav.sim.scene import (
+    DRAFT,
+    HOME,
+    Floor,
+    Scene,
+    Worlds,
+    build_worlds,
+    whole_arena,
+    without_bodies,
+)
 from gym_robust_nav.sim.state import NOWHERE, Pose
 
 _NO_TARGET = (math.nan, math.nan)
+_WALL_STARTS_TRIED = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,12 +50,16 @@ class Stage:
 
     def __init__(self, config: WorldConfig, lanes: int) -> None:
         self.config = config
-        bare = _with_places(config, read_map(config))
+        bare = read_map(config)
+        self.units = describe_units(config, bare)
+        bare = _with_given_places(config, bare, self.units)
+        floor = _floor(config, bare)
+        bare = _with_chosen_places(config, bare, floor, self.units)
         pieces = clutter_pieces(bare, _coverage(config), config.radius)
         if not pieces and (config.layout != 0 or config.gap is not None):
             raise ValueError("layout and gap arrange generated clutter: give a coverage above 0")
         self.map = dataclasses.replace(bare, obstacles=[*bare.obstacles, *pieces])
-        self.scene = self.map.scene(config.radius, config.reach, _slack(config))
+        self.scene = self.map.scene(config.radius, config.reach, _slack(config), floor)
         self.worlds = build_worlds(self.scene, lanes)
         self.recipe = Recipe(len(bare.obstacles), _coverage(config), config.gap)
         self._spared = [(self.map.start or NOWHERE)[:2], self.map.target or _NO_TARGET]
@@ -73,7 +88,7 @@ class Stage:
                 )
             trip = plan_trip(self.scene, self.worlds, pose[:2], target)
             if trip is None:
-                raise _walled_off(pose[:2], target)
+                raise _walled_off(pose[:2], target, self.units)
         return Course(Start(*pose, *(target or _NO_TARGET)), spared, trip)
 
     def check(self, course: Course, world: int) -> None:
@@ -82,14 +97,14 @@ class Stage:
         if course.trip is not None:
             self.check_place("target", course.trip.target, world)
             if not is_open(self.scene, self.worlds, world, course.trip):
-                raise _walled_off(course.trip.start, course.trip.target)
+                raise _walled_off(course.trip.start, course.trip.target, self.units)
 
     def check_place(self, name: str, place: tuple[float, ...], world: int | None) -> None:
         """Raise unless the robot fits at a place in a world or, given None, among the walls."""
         worlds = self.worlds
         if world is None:
-            world, worlds = HOME, Worlds(worlds.offsets[:1], np.zeros_like(worlds.slabs[:1]))
-        _check_fit(self.scene, worlds, world, name, place)
+            world, worlds = HOME, without_bodies(worlds)
+        _check_fit(self.scene, worlds, world, name, place, self.units)
 
     def lay_out(self, spared: Array, seed: int, episode: int) -> None:
         """Scatter the clutter anew, into the world `DRAFT`."""
@@ -142,7 +157,7 @@ def read_map(config: WorldConfig) -> Map:
         return arenas.field(config.radius, config.size)
     if config.size is not None:
         raise ValueError('size applies only to the map "field": other maps have their own')
-    return open_map(config.map, config.radius, config.scale)
+    return open_map(config.map, config, config.scale)[0]
 
 
 def can_move(config: WorldConfig) -> bool:
@@ -150,32 +165,68 @@ def can_move(config: WorldConfig) -> bool:
     return bool(_coverage(config) or read_map(config).obstacles)
 
 
-def _with_places(config: WorldConfig, arena: Map) -> Map:
-    """The map with the config's start and target, and with any that are still lacking chosen."""
-    assert isinstance(config, NavigationConfig | KheperaConfig)
-    start = read_pose("start", config.start) if isinstance(config.start, tuple) else arena.start
+def describe_units(config: WorldConfig, arena: Map) -> str:
+    """What the numbers of a place mean, for error messages."""
+    metres = config.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)
+    unit = f"units of {metres:.3g} m" if metres else "the map's units"
+    unit = {0.001: "mm", 1: "metres"}.get(metres or 0, unit)
+    return f"places are in {unit}, from the lower left corner"
+
+
+def _with_given_places(config: WorldConfig, arena: Map, units: str) -> Map:
+    """The map with the config's start and target in place of its own."""
+    start, target = getattr(config, "start", None), getattr(config, "target", None)
+    start = read_pose("start", start) if isinstance(start, tuple) else arena.start
+    try:
+        return dataclasses.replace(arena, start=start, target=target or arena.target)
+    except ValueError as error:
+        raise ValueError(f"{error} ({units})") from None
+
+
+def _floor(config: WorldConfig, arena: Map) -> Floor:
+    is_one_region = is_built_in(config.map) and config.scale is None
+    if is_one_region or config.floor == "all":
+        return whole_arena(*arena.size)
+    return find_floor(arena, config.radius)
+
+
+def _with_chosen_places(config: WorldConfig, arena: Map, floor: Floor, units: str) -> Map:
+    """The map with any start or target that the task needs and it lacks."""
+    start, target = arena.start, arena.target
     if isinstance(config, KheperaConfig):
         if start is None and config.start == "fixed":
-            start = choose_wall_start(arena, config.radius)
-        return dataclasses.replace(arena, start=start)
-
-    target = config.target or arena.target
-    if start is None or target is None:
+            start = _choose_wall_start(arena, config.radius, floor)
+    elif start is None or target is None:
         if known := start or target:
-            scene = arena.scene(config.radius, config.reach)
-            _check_fit(scene, build_worlds(scene, 0), HOME, "start" if start else "target", known)
-        place, target = choose_ends(arena, config.radius, start and start[:2], target)
+            scene, name = arena.scene(config.radius, config.reach), "start" if start else "target"
+            _check_fit(scene, build_worlds(scene, 0), HOME, name, known, units)
+        place, target = choose_ends(arena, config.radius, floor, start and start[:2], target)
         start = start or (*place, 0.0)
     return dataclasses.replace(arena, start=start, target=target)
 
 
+def _choose_wall_start(arena: Map, radius: float, floor: Floor) -> Pose:
+    """A Khepera's pose beside a wall, in the largest region if one is found there."""
+    scene = arena.scene(radius, 3 * radius, floor=floor)
+    worlds = build_worlds(scene, 0)
+    places, poses = open_places(scene, worlds, HOME), []
+    for key in np.arange(_WALL_STARTS_TRIED, dtype=np.uint64):
+        poses.append(khepera.random_start(scene, worlds, HOME, True, key))
+        if math.isnan(poses[-1][0]):
+            raise ValueError("the map has no start, and no room for one beside a wall")
+        if np.square(places - poses[-1][:2]).sum(axis=1).min() < radius**2:
+            return poses[-1]
+    return poses[0]
+
+
 def _check_fit(
-    scene: Scene, worlds: Worlds, world: int, name: str, place: tuple[float, ...]
+    scene: Scene, worlds: Worlds, world: int, name: str, place: tuple[float, ...], units: str
 ) -> None:
     if not robot_fits(scene, worlds, world, place[0], place[1]):
         raise ValueError(
             f"the robot, {2 * scene.radius:g} across, does not fit at the {name} "
-            f"{_show(place)}: it is in or against a wall or an obstacle, or outside the arena"
+            f"{_show(place)}: it is in or against a wall or an obstacle, or outside the arena "
+            f"({units})"
         )
 
 
@@ -200,10 +251,10 @@ def _coverage(config: WorldConfig) -> float:
     return config.coverage
 
 
-def _walled_off(start: tuple[float, ...], target: tuple[float, ...]) -> ValueError:
+def _walled_off(start: tuple[float, ...], target: tuple[float, ...], units: str) -> ValueError:
     return ValueError(
         f"the target {_show(target)} is walled off from the start {_show(start)}: "
-        "no gap on the way is wide enough for the robot"
+        f"no gap on the way is wide enough for the robot ({units})"
     )
 
 

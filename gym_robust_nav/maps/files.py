@@ -1,61 +1,89 @@
 """Loads a map from a file of any format, and saves one as JSON."""
 
 import contextlib
-import json
+import dataclasses
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from gym_robust_nav.jit import Array
-from gym_robust_nav.maps import grids
-from gym_robust_nav.maps.map import Map, positive
-from gym_robust_nav.maps.scale import fitting_scale
-from gym_robust_nav.maps.schema import map_from_data, map_to_text
-from gym_robust_nav.maps.shapes import MAX_SIZE
+from gym_robust_nav.maps.base import BaseMap, positive
+from gym_robust_nav.maps.formats import images, ros
+from gym_robust_nav.maps.formats.movingai import read_movingai
+from gym_robust_nav.maps.formats.schema import map_to_text, read_json
+from gym_robust_nav.maps.frame import Frame
+from gym_robust_nav.maps.movable import movable_shapes
+from gym_robust_nav.maps.scale import Robot, corridor_width, fitting_scale, floor_cells, true_scale
+from gym_robust_nav.maps.shapes import MAX_SIZE, MIN_SIZE
 from gym_robust_nav.maps.tracing import trace
 
-_IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".pnm", ".bmp", ".gif", ".jpg", ".jpeg", ".tif", ".tiff")
-_GRID_READERS: dict[str, Callable[[Path], Array]] = {
-    ".yaml": grids.read_ros,
-    ".yml": grids.read_ros,
-    ".map": grids.read_movingai,
-    **dict.fromkeys(_IMAGES, grids.read_image),
-}
+_SUFFIXES = ".json", *ros.SUFFIXES, ".map", *images.SUFFIXES
 
 
 def load_map(
-    path: Path, scale: float | None, radius: float | None = None, movable: bool = True
-) -> tuple[Map, float]:
-    """A map and its scale. With no scale, a grid gets one that fits a robot of the radius."""
+    name: str | os.PathLike[str],
+    scale: float | None,
+    robot: Robot | None = None,
+    movable: bool = True,
+) -> tuple[BaseMap, float]:
+    """A map and its scale. With no scale, a grid gets the one that suits the robot."""
     scale = None if scale is None else positive("scale", scale)
+    path = expanded(name)
     suffix = path.suffix.lower()
     with _naming(path):
         if not path.is_file():
             raise ValueError("there is no such file")
-        if suffix != ".json" and suffix not in _GRID_READERS:
-            raise ValueError(f"a map's name ends in .json, {', '.join(_GRID_READERS)}")
+        if suffix not in _SUFFIXES:
+            raise ValueError(f"a map's name ends in {', '.join(_SUFFIXES)}")
         if path.stat().st_size == 0:
             raise ValueError("the file is empty")
         if suffix == ".json":
-            arena = map_from_data(_read_json(path))
+            arena = read_json(path)
             if not movable:
                 raise ValueError("movable=False applies to grids: a JSON map says what can move")
-            return (arena, 1.0) if scale in (None, 1) else (arena.scaled(scale), scale)
-        blocked = _GRID_READERS[suffix](path)
-        if blocked.all():
-            raise ValueError("every cell is blocked")
-        scale = scale or (fitting_scale(blocked, radius) if radius else 1.0)
-        if not 1 <= min(blocked.shape) * scale <= max(blocked.shape) * scale <= MAX_SIZE:
-            raise ValueError(
-                f"its sides must be from 1 to {MAX_SIZE:,} units, which {blocked.shape[1]:,} x "
-                f"{blocked.shape[0]:,} cells are not at scale {scale:g}: give another scale"
-            )
-        return trace(blocked, scale, movable), scale
+            return (arena, 1.0) if scale is None else (arena.scaled(scale), scale)
+        return _from_grid(*read_grid(path), scale, robot, movable)
 
 
-def save_map(arena: Map, path: Path) -> None:
+def read_grid(path: Path) -> tuple[Array, Frame | None]:
+    """Blocked cells, and the frame in which a unit is a cell, if the file gives one."""
+    suffix = path.suffix.lower()
+    if suffix == ".map":
+        return read_movingai(path), None
+    if suffix in ros.SUFFIXES:
+        return ros.read_ros(path)
+    if description := ros.description_of(path):
+        with _naming(description):
+            return ros.read_ros(description)
+    return images.read_image(path), None
+
+
+def expanded(name: str | os.PathLike[str]) -> Path:
+    """A path with its ~ filled in."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  (`Path` raises for "~draft.json")
+
+
+def _from_grid(
+    blocked: Array, frame: Frame | None, given: float | None, robot: Robot | None, movable: bool
+) -> tuple[BaseMap, float]:
+    if blocked.all():
+        raise ValueError("every cell is blocked")
+    corridor = corridor_width(floor_cells(blocked, frame))
+    scale = given or 1.0
+    if robot and not given:
+        scale = true_scale(frame, robot) or fitting_scale(corridor, robot.radius)
+    if not MIN_SIZE <= min(blocked.shape) * scale <= max(blocked.shape) * scale <= MAX_SIZE:
+        raise ValueError(
+            f"its sides must be from {MIN_SIZE} to {MAX_SIZE:,} units, which {blocked.shape[1]:,} "
+            f"x {blocked.shape[0]:,} cells are not at scale {scale:g}: give another scale"
+        )
+    arena = trace(blocked, scale, movable_shapes(blocked, corridor) if movable else None)
+    return dataclasses.replace(arena, frame=frame and frame.scaled(scale, bool(given))), scale
+
+
+def save_map(arena: BaseMap, name: str | os.PathLike[str]) -> None:
+    path = expanded(name)
     if path.suffix.lower() != ".json":  # which also spares the file that it was imported from
         raise ValueError(f"a map is saved as JSON, so {str(path)!r} must end in .json")
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -69,23 +97,6 @@ def save_map(arena: Map, path: Path) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(grids.read_bytes(path, grids.MAX_FILE_BYTES), object_pairs_hook=_object)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"the JSON is cut off or not valid: {error}") from None
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """`json` would silently drop the first of two lists of walls."""
-    entries: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in entries:
-            raise ValueError(f"the key {key!r} appears twice")
-        entries[key] = value
-    return entries
 
 
 @contextlib.contextmanager

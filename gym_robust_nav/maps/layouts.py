@@ -7,12 +7,12 @@ import numpy as np
 
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.arenas import field
+from gym_robust_nav.maps.base import positive
 from gym_robust_nav.maps.clutter import clutter_pieces
 from gym_robust_nav.maps.map import Map
 from gym_robust_nav.maps.shapes import numbers
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.links import Trip
-from gym_robust_nav.sim.navigation import RADIUS
 from gym_robust_nav.sim.neighbours import neighbour_list
 from gym_robust_nav.sim.passage import is_open, plan_trip
 from gym_robust_nav.sim.scatter import Clutter, scatter
@@ -38,17 +38,19 @@ def generate_layout(
     size: tuple[float, float] | None = None,
     coverage: float = FIELD_COVERAGE,
     gap: float | None = None,
+    radius: float = 5.0,
 ) -> Map:
-    """The original world that `RobustNav-v0` makes from these keywords."""
+    """The original world that `RobustNav-v0` makes from these keywords, for its robot's radius."""
+    radius = positive("radius", radius)
     layout = whole_number("layout", layout, 0, 2**63 - 1)
     if not 0 <= numbers("coverage", coverage, "a number", ()) <= 1:
         raise ValueError(f"coverage must be from 0 to 1, not {coverage!r}")
     if gap is not None and numbers("gap", gap, "a number", ()) < 0:
         raise ValueError(f"gap must be 0 or more, not {gap!r}")
-    bare = field(RADIUS, size)
+    bare = field(radius, size)
     assert bare.start and bare.target
-    arena = dataclasses.replace(bare, obstacles=clutter_pieces(bare, coverage, RADIUS))
-    scene = arena.scene(RADIUS, 2 * RADIUS)
+    arena = dataclasses.replace(bare, obstacles=clutter_pieces(bare, coverage, radius))
+    scene = arena.scene(radius, 2 * radius)
     worlds = build_worlds(scene, 0)
     kept = np.array([bare.start[:2], bare.target])
     trip = plan_trip(scene, worlds, bare.start[:2], bare.target)

@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from gym_robust_nav.jit import Array
+from gym_robust_nav.maps.base import BaseMap
 from gym_robust_nav.maps.canvas import FINE, Canvas, Colour, View
-from gym_robust_nav.maps.map import Map
-from gym_robust_nav.maps.raster import bounding_box, covered
+from gym_robust_nav.maps.raster import covered, open_box
 from gym_robust_nav.maps.shapes import Shape
+from gym_robust_nav.sim.scene import Floor
 
 FLOOR, WALL = (248, 247, 243), (47, 56, 72)
 OBSTACLE, OBSTACLE_EDGE = (176, 187, 202), (128, 142, 163)
@@ -20,6 +21,7 @@ MOVED, MOVED_EDGE, GHOST = (247, 183, 92), (205, 132, 30), (251, 233, 205)
 ROBOT, TARGET = (31, 111, 214), (22, 160, 95)
 TEXT, WHITE = (226, 231, 239), (255, 255, 255)
 
+_SHADED = (214, 234, 248)
 _GRID = (128, 142, 163, 70)
 
 TINY = 2.5  # a robot with a radius of fewer pixels is hard to see
@@ -27,15 +29,11 @@ TINY = 2.5  # a robot with a radius of fewer pixels is hard to see
 _LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
 _BORDER = 8
 _CAPTION = 32  # sides are multiples of 16, which video encoders want
-_SURVEY = 1_024  # cells along the map, when looking for its floor
 
 
-def view_of(arena: Map) -> View:
+def view_of(arena: BaseMap) -> View:
     """A view of all the floor. Scanned maps often have wide, solid margins, which it leaves out."""
-    cell = max(arena.size) / _SURVEY
-    columns, rows = (max(round(extent / cell), 1) for extent in arena.size)
-    box = np.array(bounding_box(~covered(arena.walls, (0, 0), cell, rows, columns))) * cell
-    low, high = np.maximum(box[:2] - cell, 0), np.minimum(box[2:] + cell, arena.size)
+    low, high = open_box(arena.size, arena.walls)
     pixel = float(((high - low) / np.subtract(_LARGEST, 2 * _BORDER)).max())
     needed = np.ceil(((high - low) / pixel + 2 * _BORDER) / 16 - 1e-6) * 16
     width, height = np.maximum(needed, _SMALLEST).astype(int).tolist()
@@ -106,9 +104,13 @@ def with_caption(image: Image.Image, *phrases: tuple[str, Colour]) -> Image.Imag
     return page
 
 
-def draw_map(arena: Map, radius: float | None = None, note: str = "") -> Image.Image:
-    """A map, with a robot of this radius at its start and a note in its caption."""
+def draw_map(
+    arena: BaseMap, radius: float | None = None, note: str = "", floor: Floor | None = None
+) -> Image.Image:
+    """A map, with a robot of this radius at its start, its floor shaded, and a note below it."""
     canvas = draw_walls(arena.size, arena.walls, view_of(arena))
+    if floor:
+        _shade(canvas, floor, radius or 0)
     labels = _draw_grid(canvas, arena.size)
     unmoved = np.zeros((len(arena.obstacles), 2))
     draw_obstacles(canvas, arena.obstacles, unmoved, unmoved)
@@ -125,6 +127,27 @@ def draw_map(arena: Map, radius: float | None = None, note: str = "") -> Image.I
     for place, text, anchor in labels:
         draw.text(place, text, TEXT, _font(11), anchor, stroke_width=2, stroke_fill=WALL)
     return with_caption(image, *phrases)
+
+
+def _shade(canvas: Canvas, floor: Floor, radius: float) -> None:
+    """Tint the ground that a robot covers as its centre ranges over the floor."""
+    from scipy import ndimage
+
+    view, samples = canvas.view, np.array(canvas.samples)
+    step, is_ground = view.pixel / FINE, (samples == FLOOR).all(axis=2)
+    ys = view.top - (np.arange(samples.shape[0]) + 0.5) * step
+    xs = view.left + (np.arange(samples.shape[1]) + 0.5) * step
+    rows, columns = (
+        np.clip(offsets // floor.cell + 1, 0, count + 1).astype(int)
+        for offsets, count in zip(
+            (ys - floor.bottom, xs - floor.left), floor.cells.shape, strict=True
+        )
+    )
+    centres = np.pad(floor.cells, 1)[np.ix_(rows, columns)] & is_ground
+    # Growing it only over the ground keeps the tint from crossing a thin wall.
+    swept = ndimage.binary_dilation(centres, None, math.ceil(1.5 * radius / step) or 1, is_ground)
+    samples[swept] = _SHADED
+    canvas.samples.paste(Image.fromarray(samples))
 
 
 def _draw_grid(canvas: Canvas, size: tuple[float, float]) -> list[tuple[Any, str, str]]:

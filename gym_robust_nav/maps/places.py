@@ -7,10 +7,8 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, kernel
 from gym_robust_nav.maps.map import Map
-from gym_robust_nav.sim import khepera
-from gym_robust_nav.sim.queries import measure_gaps, robot_fits
-from gym_robust_nav.sim.scene import HOME, Scene, Worlds, build_worlds
-from gym_robust_nav.sim.state import Pose
+from gym_robust_nav.sim.queries import mark_floor, measure_gaps, random_place, robot_fits
+from gym_robust_nav.sim.scene import HOME, Floor, Scene, Worlds, build_worlds
 
 Point = tuple[float, float]
 
@@ -19,8 +17,6 @@ _SPACING = 0.5  # of the lattice
 _WINDOW = 720  # the lattice covers no more of a map than this, each way
 _LONGEST_WAY = 400  # to a chosen target, with diagonals as long as sides: well within an episode
 _ELBOW_ROOM = 3.0
-
-_WALL_STARTS_TRIED = 64
 
 
 class _Region(NamedTuple):
@@ -32,18 +28,18 @@ class _Region(NamedTuple):
 def open_places(scene: Scene, worlds: Worlds, world: int, near: Array | None = None) -> Array:
     """Points [n, xy] of a lattice, all free and all joined by straight moves between neighbours.
 
-    They fill the largest such region, or the one that can be reached from the point `near`. In a
-    map far larger than a robot can cross in an episode, they lie in one part of it.
+    They fill the largest such region of the floor, or the one that can be reached from the point
+    `near`. In a map far larger than a robot can cross in an episode, they lie in one part of it.
     """
     region = _region(scene, worlds, world, near)
     return np.asarray(region.points[region.members])
 
 
 def choose_ends(
-    arena: Map, radius: float, start: Point | None, target: Point | None
+    arena: Map, radius: float, floor: Floor, start: Point | None, target: Point | None
 ) -> tuple[Point, Point]:
     """Those that are None, chosen in the open, far apart, and with a way between them."""
-    scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius)
+    scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius, floor=floor)
     known = start or target
     points, gaps, members = _region(scene, build_worlds(scene, 0), HOME, known and np.array(known))
     roomy = members & (gaps >= np.median(gaps[members]) - 1e-2)
@@ -61,20 +57,6 @@ def choose_ends(
     return (second, first) if target else (first, second)
 
 
-def choose_wall_start(arena: Map, radius: float) -> Pose:
-    """A Khepera's pose beside a wall, in the largest region if one is found there."""
-    scene = arena.scene(radius, _ELBOW_ROOM * radius)
-    worlds = build_worlds(scene, 0)
-    places, poses = open_places(scene, worlds, HOME), []
-    for key in np.arange(_WALL_STARTS_TRIED, dtype=np.uint64):
-        poses.append(khepera.random_start(scene, worlds, HOME, True, key))
-        if math.isnan(poses[-1][0]):
-            raise ValueError("the map has no start, and no room for one beside a wall")
-        if np.square(places - poses[-1][:2]).sum(axis=1).min() < radius**2:
-            return poses[-1]
-    return poses[0]
-
-
 def _region(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> _Region:
     from scipy import ndimage
 
@@ -82,6 +64,10 @@ def _region(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> _Re
     points = lattice.reshape(-1, 2)
     gaps = np.empty(lattice.shape[:2])
     measure_gaps(scene, worlds, world, points, gaps.ravel())
+    if near is None:
+        on_floor = np.empty(gaps.shape, bool)
+        mark_floor(scene, points, on_floor.ravel())
+        gaps[~on_floor] = -scene.radius
     # With this gap at two neighbours, the robot fits all along the line between them.
     labels, count = ndimage.label(gaps >= scene.radius * (math.hypot(1, _SPACING / 2) - 1))
     free = np.flatnonzero(labels)
@@ -102,7 +88,7 @@ def _lattice(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> Ar
     size, spacing = np.array([scene.width, scene.height]), _SPACING * scene.radius
     window = np.minimum(size, _WINDOW * scene.radius)
     if near is None and (window < size).any():
-        near = np.nan_to_num(khepera.random_start(scene, worlds, world, False, np.uint64(0))[:2])
+        near = np.nan_to_num(random_place(scene, worlds, world, np.uint64(0)))
     low = np.zeros(2) if near is None else np.clip(near - window / 2, 0, size - window)
     first, last = np.floor(low / spacing), np.ceil((low + window) / spacing)
     xs, ys = ((np.arange(a, b) + 0.5) * spacing for a, b in zip(first, last, strict=True))

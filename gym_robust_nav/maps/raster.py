@@ -8,6 +8,7 @@ from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.shapes import Disc, Shape, edges
 
 _CROSSINGS_AT_ONCE = 1 << 20
+_SURVEY = 1_024  # cells along the map, when looking for its open part
 
 
 def covered(
@@ -47,6 +48,14 @@ def bounding_box(cells: Array) -> tuple[int, int, int, int]:
         for used in map(np.asarray, (cells.any(axis=0), cells.any(axis=1)))
     )
     return left, bottom, right, top
+
+
+def open_box(size: tuple[float, float], walls: Sequence[Shape]) -> tuple[Array, Array]:
+    """The corners of the box round all that is not wall. Scanned maps have wide, solid margins."""
+    cell = max(size) / _SURVEY
+    columns, rows = (max(round(extent / cell), 1) for extent in size)
+    box = np.array(bounding_box(~covered(walls, (0, 0), cell, rows, columns))) * cell
+    return np.maximum(box[:2] - cell, 0), np.minimum(box[2:] + cell, size)
 
 
 def _next_cell(position: Array, cells: int) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from gym_robust_nav.jit import Array
 from gym_robust_nav.sim.capsules import disc_capsule, ring_capsules
 
-MAX_SIZE = 1_000_000  # of an arena's side
+MIN_SIZE, MAX_SIZE = 0.01, 1_000_000  # of an arena's side
 MAX_CORNERS = 1_000_000  # of a whole map
 _MAX_COORDINATE = 2 * MAX_SIZE  # shapes may reach out of the arena
 _MIN_EXTENT = 1e-6
@@ -156,7 +156,9 @@ def capsules(shapes: Sequence[Shape]) -> Array:
     return np.concatenate([ring_capsules(*edges(shapes)), *discs])
 
 
-def numbers(name: str, given: Any, form: str, *shapes: tuple[int, ...]) -> Array:
+def numbers(
+    name: str, given: Any, form: str, *shapes: tuple[int, ...], limit: int = _MAX_COORDINATE
+) -> Array:
     """Coordinates as a new array of one of some shapes, in which -1 stands for any length."""
     try:
         values = np.array(given)
@@ -167,10 +169,9 @@ def numbers(name: str, given: Any, form: str, *shapes: tuple[int, ...]) -> Array
     ):
         raise ValueError(f"{name} must be {form}, not {reprlib.repr(given)}")
     values = values.astype(float, copy=False)
-    if not (np.abs(values) <= _MAX_COORDINATE).all():
+    if not (np.abs(values) <= limit).all():
         raise ValueError(
-            f"{name} must be finite and within ±{_MAX_COORDINATE:,}, not "
-            f"{reprlib.repr(values.tolist())}"
+            f"{name} must be finite and within ±{limit:,}, not {reprlib.repr(values.tolist())}"
         )
     return values
 

@@ -1,17 +1,22 @@
 """Turns a grid of blocked cells into a map: a polygon for each group of cells that share sides."""
 
+import itertools
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
 from gym_robust_nav.jit import Array
-from gym_robust_nav.maps.map import MAX_WALLS, Map
+from gym_robust_nav.maps.base import MAX_WALLS, BaseMap
 from gym_robust_nav.maps.raster import bounding_box
 from gym_robust_nav.maps.shapes import MAX_CORNERS, Polygon
 
 MAX_MOVABLE = 4_096
 _SMALL = 1 / 8  # of the floor's shorter side
 _STOUT = 1 / 6  # of the square on a shape's longer side: what fills less is a piece of wall
+
+# Whether the shape with these cells [y, x] and this lower left corner (x, y) may move.
+Movable = Callable[[Array, int, int], bool]
 
 _CORNER = np.dtype(
     [
@@ -24,8 +29,9 @@ _CORNER = np.dtype(
 )
 
 
-def trace(blocked: Array, scale: float, movable: bool) -> Map:
-    """With `movable`, small, stout shapes that touch nothing and have no holes become obstacles."""
+def trace(blocked: Array, scale: float, movable: Movable | None) -> BaseMap:
+    """Small, stout shapes that touch nothing and have no holes become obstacles, if `movable`
+    agrees."""
     from scipy import ndimage
 
     solid = np.pad(blocked, 1)  # the cells round the point (x, y) are now [y : y + 2, x : x + 2]
@@ -49,8 +55,14 @@ def trace(blocked: Array, scale: float, movable: bool) -> Map:
     if movable and shapes:
         small = [owners[ring] for ring in _small_rings(blocked, points, starts)]
         alone = [owner for owner in small if not shapes[owner].holes and owner not in touching]
-        loose = set(alone[:MAX_MOVABLE])
-    return Map(
+        boxes = ndimage.find_objects(groups)
+
+        def may_move(owner: int) -> bool:
+            rows, columns = boxes[owner - 1]
+            return movable(groups[rows, columns] == owner, columns.start - 1, rows.start - 1)
+
+        loose = set(itertools.islice(filter(may_move, alone), MAX_MOVABLE))
+    return BaseMap(
         (blocked.shape[1] * scale, blocked.shape[0] * scale),
         [shape for owner, shape in shapes.items() if owner not in loose],
         [shape for owner, shape in shapes.items() if owner in loose],

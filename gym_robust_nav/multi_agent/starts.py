@@ -13,7 +13,7 @@ import numpy as np
 from gym_robust_nav.envs.config import NavigationConfig
 from gym_robust_nav.envs.stage import Course, Stage, known_points
 from gym_robust_nav.jit import Array
-from gym_robust_nav.maps.map import read_pose
+from gym_robust_nav.maps.base import read_pose
 from gym_robust_nav.maps.places import open_places
 from gym_robust_nav.multi_agent.agents import by_agent
 from gym_robust_nav.sim import navigation

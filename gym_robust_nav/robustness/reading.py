@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.conditions import MAX_STEPS
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
 from gym_robust_nav.seeds import Purpose, derive_seeds
@@ -76,6 +77,7 @@ def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> Save
         raise ValueError(f"cannot read {path}: {error}") from None
     seed = int(derive_seeds(Purpose.TEST, episode + 1, manifest.seed)[-1])
     saved = manifest.trials[trial]
+    saved.env = upgrade_keywords(saved.env, CONFIGS[manifest.env_id].radius)
     source = manifest.sources.get(saved.policy)
     return SavedEpisode(found.row, manifest.env_id, saved, source, seed, found.steps, found.total)
 

@@ -10,7 +10,7 @@ from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.capsules import Rays
 from gym_robust_nav.sim.crowd import Crowd, cast_at_others
 from gym_robust_nav.sim.faults import wheel_strengths
-from gym_robust_nav.sim.queries import gap_at, is_buried
+from gym_robust_nav.sim.queries import PLACES_TRIED, gap_at, is_buried, on_floor, random_point
 from gym_robust_nav.sim.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.arrays import load, store, take_pairs
 from gym_robust_nav.sim.simd.instructions import either
@@ -51,7 +51,6 @@ SENSOR_RADIUS = float(np.hypot(SENSORS[FORWARD], SENSORS[LEFT]).max())
 
 WALL_GAPS = (23.0, 37.0)  # of a start by a wall
 WALL_ANGLE = 0.4
-_STARTS_TRIED = 200_000
 
 
 class Rules(NamedTuple):
@@ -185,11 +184,9 @@ def _floor(chance: rng.Key) -> Float8:
 @kernel
 def random_start(scene: Scene, worlds: Worlds, world: int, by_wall: bool, key: rng.Key) -> Pose:
     least, most = WALL_GAPS if by_wall else (0.0, math.inf)
-    for attempt in range(_STARTS_TRIED):
-        place = rng.draw(key, 2 * attempt)
-        x, y = rng.uniform(place) * scene.width, rng.second_uniform(place) * scene.height
-        gap = gap_at(scene, worlds, world, x, y)
-        if not least <= gap <= most:
+    for attempt in range(PLACES_TRIED):
+        x, y = random_point(scene, rng.draw(key, 2 * attempt))
+        if not (least <= gap_at(scene, worlds, world, x, y) <= most and on_floor(scene, x, y)):
             continue
         swing = 2 * rng.uniform(rng.draw(key, 2 * attempt + 1)) - 1
         heading = math.pi * swing

@@ -5,12 +5,13 @@ it crosses the straight line between the two an odd number of times. A union-fin
 parity of crossings finds it. A *mark* is `2 * node + parity`, and each node's parent is a mark.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, routine, uint64
-from gym_robust_nav.sim.boxes import Box, half_diagonal
+from gym_robust_nav.jit import Array, inline, int64, routine, uint64
+from gym_robust_nav.sim.boxes import Box, both, capsule_box, half_diagonal
 from gym_robust_nav.sim.capsules import (
     ID,
     Capsule,
@@ -26,6 +27,7 @@ from gym_robust_nav.sim.simd.vectors import WIDTH, bits, pick
 
 Point = tuple[float, float]
 LINK_AGAIN = -1
+_STRETCH = 32  # capsules of a long outline that share one list of neighbours
 
 
 class Trip(NamedTuple):
@@ -37,23 +39,54 @@ class Trip(NamedTuple):
     rough_first: bool
     awake: Array  # room for a list of bodies
     found: Array  # room for a list of neighbours
+    nearby: Array  # room for the part of that list that is near a stretch of an outline
+    parities: Array  # room for a number a block: bit i is the parity of its capsule i's mark
 
     def for_another_thread(self) -> "Trip":
-        parents, awake, found = map(np.empty_like, (self.parents, self.awake, self.found))
-        return self._replace(parents=parents, awake=awake, found=found)
+        rooms = "parents", "awake", "found", "nearby", "parities"
+        return self._replace(**{name: np.empty_like(getattr(self, name)) for name in rooms})
 
 
 @routine
 def link_body(scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, count: int) -> bool:
-    shape = scene.bodies[body]
-    dx, dy = worlds.offsets[world, body, 0], worlds.offsets[world, body, 1]
+    """Link a body's outline to the neighbours listed in `trip.found`, a stretch at a time."""
+    shape, offsets = scene.bodies[body], worlds.offsets
+    dx, dy = offsets[world, body, 0], offsets[world, body, 1]
+    _note_parities(scene, worlds, world, trip, body)
+    for entry in range(count):
+        block, other = trip.found[entry, 0], trip.found[entry, 1]
+        if other != WALL and block == scene.bodies[other].first:
+            _note_parities(scene, worlds, world, trip, other)
+    listed, near = trip.found, count
     for i in range(shape.capsules):
-        own = capsule_at(scene.blocks, shape.first + i // WIDTH, i % WIDTH, dx, dy)
-        if not link(
-            scene, worlds, world, trip, own, _body_mark(scene, trip, body, i, dx, dy), count
-        ):
+        if shape.capsules > _STRETCH and i % _STRETCH == 0:
+            listed, near = trip.nearby, _list_nearby(scene, worlds, world, trip, body, i, count)
+        block, slot = shape.first + i // WIDTH, i % WIDTH
+        own, mark = capsule_at(scene.blocks, block, slot, dx, dy), _mark(trip, body, block, slot)
+        if not link(scene, worlds, world, trip, own, mark, listed, near):
             return False
     return True
+
+
+@routine
+def _list_nearby(
+    scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, first: int, count: int
+) -> int:
+    """Copy to `trip.nearby` the neighbours that the stretch from capsule `first` may link to."""
+    shape, offsets = scene.bodies[body], worlds.offsets
+    dx, dy = offsets[world, body, 0], offsets[world, body, 1]
+    box = Box(math.inf, math.inf, -math.inf, -math.inf)
+    for i in range(first, min(first + _STRETCH, shape.capsules)):
+        own = capsule_at(scene.blocks, shape.first + i // WIDTH, i % WIDTH, dx, dy)
+        box = both(box, capsule_box(own, 0.0))
+    disc, near = _disc_round(scene, box), 0
+    for entry in range(count):
+        other = neighbour(worlds, world, trip.found, entry)
+        gaps, _ = closest_approach(disc, block_at(scene.blocks, other.block, other.dx, other.dy))
+        if bits(gaps < 2 * scene.radius):
+            trip.nearby[near, 0], trip.nearby[near, 1] = other.block, other.body
+            near += 1
+    return near
 
 
 @inline
@@ -61,28 +94,39 @@ def link_disc(
     scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int, box: Box, count: int
 ) -> bool:
     """Link a body as if it were the disc round its box."""
+    disc = _disc_round(scene, box)
+    mark = 2 * body ^ crosses(trip, corner(scene, worlds, world, body), _point_on(disc, 0.0))
+    return link(scene, worlds, world, trip, disc, mark, trip.found, count)
+
+
+@inline
+def _disc_round(scene: Scene, box: Box) -> Capsule:
     x, y = np.float32((box.left + box.right) / 2), np.float32((box.bottom + box.top) / 2)
     zero, radius = np.float32(0), np.float32(half_diagonal(box) + scene.rounding)
-    disc = Capsule(x, y, np.float32(1), zero, zero, radius)
-    mark = 2 * body ^ crosses(trip, corner(scene, worlds, world, body), _point_on(disc, 0.0))
-    return link(scene, worlds, world, trip, disc, mark, count)
+    return Capsule(x, y, np.float32(1), zero, zero, radius)
 
 
 @routine
 def link(
-    scene: Scene, worlds: Worlds, world: int, trip: Trip, own: Capsule, mark: int, count: int
+    scene: Scene,
+    worlds: Worlds,
+    world: int,
+    trip: Trip,
+    own: Capsule,
+    mark: int,
+    listed: Array,
+    count: int,
 ) -> bool:
     """Join a capsule to those of the listed neighbours that it is linked to, unless that closes
     the way."""
     for entry in range(count):
-        block, body, dx, dy = neighbour(worlds, world, trip.found, entry)
+        block, body, dx, dy = neighbour(worlds, world, listed, entry)
         gaps, places = closest_approach(own, block_at(scene.blocks, block, dx, dy))
         for slot in set_bits(bits(gaps < 2 * scene.radius)):
             if body == WALL:
                 other_mark = trip.wall_marks[int(scene.blocks[block, ID, slot])]
             else:
-                index = (block - scene.bodies[body].first) * WIDTH + slot
-                other_mark = _body_mark(scene, trip, body, index, dx, dy)
+                other_mark = _mark(trip, body, block, slot)
             other = capsule_at(scene.blocks, block, slot, dx, dy)
             here = mark ^ _bridge_parity(trip, own, pick(places, slot), other)
             if not join(trip.parents, here, other_mark):
@@ -113,17 +157,23 @@ def _bridge_parity(trip: Trip, own: Capsule, along: float, other: Capsule) -> in
 
 
 @routine
-def _body_mark(
-    scene: Scene, trip: Trip, body: int, index: int, dx: np.float32, dy: np.float32
-) -> int:
-    """The mark of the first end of a body's capsule, found by walking round its outline."""
-    first, mark = scene.bodies[body].first, 2 * body
-    point = _point_on(capsule_at(scene.blocks, first, 0, dx, dy), 0.0)
-    for i in range(1, index + 1):
-        following = _point_on(capsule_at(scene.blocks, first + i // WIDTH, i % WIDTH, dx, dy), 0.0)
-        mark ^= crosses(trip, point, following)
+def _note_parities(scene: Scene, worlds: Worlds, world: int, trip: Trip, body: int) -> None:
+    """Walk round a body's outline once, and count the crossings up to each corner."""
+    shape, offsets = scene.bodies[body], worlds.offsets
+    dx, dy = offsets[world, body, 0], offsets[world, body, 1]
+    point, parity = corner(scene, worlds, world, body), 0
+    for i in range(shape.capsules):
+        block, slot = shape.first + i // WIDTH, i % WIDTH
+        following = _point_on(capsule_at(scene.blocks, block, slot, dx, dy), 0.0)
+        parity ^= crosses(trip, point, following)
+        trip.parities[block] = (trip.parities[block] if slot else 0) | parity << slot
         point = following
-    return mark
+
+
+@inline
+def _mark(trip: Trip, body: int, block: int, slot: int) -> int:
+    """The mark of the first end of a body's capsule, once its parities are noted."""
+    return int(2 * body + (trip.parities[block] >> int64(slot) & 1))
 
 
 @inline

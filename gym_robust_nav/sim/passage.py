@@ -36,7 +36,8 @@ def plan_trip(scene: Scene, worlds: Worlds, start: Point, target: Point) -> Trip
     bodies = len(scene.bodies)
     marks = 2 * np.arange(bodies + scene.walls)
     home_marks = np.full(bodies, LINK_AGAIN)
-    room = np.empty(bodies, np.int64), neighbour_list(scene)
+    awake, parities = np.empty(bodies, np.int64), np.empty(len(scene.blocks), np.int64)
+    room = awake, neighbour_list(scene), neighbour_list(scene), parities
     trip = Trip(start, target, marks[bodies:].copy(), marks, home_marks, True, *room)
     if not _join_walls(scene, worlds, trip):
         return None
@@ -153,7 +154,9 @@ def _join_walls(scene: Scene, worlds: Worlds, trip: Trip) -> bool:
     for wall in range(scene.walls):
         own = capsule_at(scene.blocks, wall // WIDTH, wall % WIDTH, UNMOVED, UNMOVED)
         count = list_walls(scene, capsule_box(own, scene.radius), trip.found)
-        if not link(scene, worlds, int64(HOME), trip, own, trip.wall_marks[wall], count):
+        if not link(
+            scene, worlds, int64(HOME), trip, own, trip.wall_marks[wall], trip.found, count
+        ):
             return False
     for wall in range(scene.walls):
         trip.wall_marks[wall] = root(trip.parents, trip.wall_marks[wall])

@@ -1,10 +1,12 @@
 """What a robot asks of its world: what is near, and does it fit here?"""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from gym_robust_nav.jit import Array, inline, int64, kernel, routine, uint64
+from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.boxes import Offset, body_box, holds
 from gym_robust_nav.sim.capsules import FAR, block_at, distances_to, winding
 from gym_robust_nav.sim.scene import (
@@ -22,6 +24,7 @@ from gym_robust_nav.sim.simd.loops import set_bits
 from gym_robust_nav.sim.simd.vectors import Float8, bits, full, minimum, smallest
 
 UNMOVED = np.float32(-0.0)  # the offset of a wall: adding this zero takes no instruction
+PLACES_TRIED = 200_000  # for a random start
 Run = tuple[Any, Any, Offset, Offset]  # blocks from the first to before the second, and their shift
 
 
@@ -79,6 +82,39 @@ def measure_gaps(scene: Scene, worlds: Worlds, world: int, points: Array, gaps: 
 @kernel
 def robot_fits(scene: Scene, worlds: Worlds, world: int, x: float, y: float) -> bool:
     return gap_at(scene, worlds, world, x, y) >= 0 and not is_buried(scene, worlds, world, x, y)
+
+
+@kernel
+def on_floor(scene: Scene, x: float, y: float) -> bool:
+    """Whether a robot that fits at a point stands on the scene's floor there."""
+    floor = scene.floor
+    row, column = (y - floor.bottom) / floor.cell, (x - floor.left) / floor.cell
+    rows, columns = floor.cells.shape
+    return 0 <= row < rows and 0 <= column < columns and bool(floor.cells[int(row), int(column)])
+
+
+@kernel
+def mark_floor(scene: Scene, points: Array, marks: Array) -> None:
+    for i in range(len(points)):
+        marks[i] = on_floor(scene, points[i, 0], points[i, 1])
+
+
+@inline
+def random_point(scene: Scene, chance: rng.Key) -> tuple[float, float]:
+    """Uniform over the box round the floor. Ask `on_floor` next."""
+    floor = scene.floor
+    x, y = rng.uniform(chance) * floor.width, rng.second_uniform(chance) * floor.height
+    return floor.left + x, floor.bottom + y
+
+
+@kernel
+def random_place(scene: Scene, worlds: Worlds, world: int, key: rng.Key) -> tuple[float, float]:
+    """A point of the floor where the robot fits, or NaNs if none is found."""
+    for attempt in range(PLACES_TRIED):
+        x, y = random_point(scene, rng.draw(key, 2 * attempt))
+        if on_floor(scene, x, y) and robot_fits(scene, worlds, world, x, y):
+            return x, y
+    return math.nan, math.nan
 
 
 @inline

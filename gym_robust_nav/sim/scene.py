@@ -55,6 +55,23 @@ BODY = np.dtype(
 Span = tuple[int, int]  # the first slab, and the one after the last
 
 
+class Floor(NamedTuple):
+    """The part of the arena where random starts and targets may lie: a raster over a box."""
+
+    left: float
+    bottom: float
+    width: float
+    height: float
+    cell: float  # the side of one
+    cells: Array  # bool [row, column]
+
+
+def whole_arena(width: float, height: float) -> Floor:
+    """The floor that rules nothing out."""
+    width, height = float(width), float(height)
+    return Floor(0.0, 0.0, width, height, 2 * max(width, height), np.ones((1, 1), bool))
+
+
 class Scene(NamedTuple):
     width: float
     height: float
@@ -69,6 +86,7 @@ class Scene(NamedTuple):
     cell_starts: Array  # uint32 [cell + 1]: the blocks of a cell lie between two entries
     blocks: Array  # float32 [block, field, slot]: the walls, then the bodies, then the cells
     bodies: Array  # BODY [body]
+    floor: Floor
 
 
 class Worlds(NamedTuple):
@@ -133,6 +151,7 @@ def build_scene(
         cell_starts=cell_starts.astype(np.uint32),
         blocks=blocks,
         bodies=records,
+        floor=whole_arena(width, height),
     )
 
 
@@ -147,6 +166,11 @@ def build_worlds(scene: Scene, lanes: int) -> Worlds:
     )
     _index_home(scene, worlds)
     return worlds
+
+
+def without_bodies(worlds: Worlds) -> Worlds:
+    """An original world in which queries find only the walls."""
+    return Worlds(worlds.offsets[:1], np.zeros_like(worlds.slabs[:1]))
 
 
 def _measure_boxes(capsules: Array, bodies: Array) -> None:

@@ -3,7 +3,8 @@ import pytest
 from PIL import Image
 
 from gym_robust_nav.maps import Map
-from tests.maps.grids import cells, image, write
+from gym_robust_nav.maps.picture import FLOOR
+from tests.maps.grids import cells, image, outlines, write, write_ros
 from trainers.cli import main
 
 
@@ -23,6 +24,16 @@ def test_it_draws_and_reports_what_the_env_reads(capsys, env, scale):
     assert "start ({:g}, {:g})".format(*arena.start) in said
     with Image.open("[b]lab-picture.png") as picture:
         assert picture.width > picture.height > 300
+
+
+def test_it_shades_the_floor_and_gives_the_robots_real_width(folder, capsys):
+    write_ros(folder, outlines(60, 8), origin=(-1.5, -1.5, 0))
+    assert main(["map", "lab.yaml", "--scale", "10"]) == 0
+    assert "10 across, or 0.05 m" in capsys.readouterr().out
+    with Image.open("lab-picture.png") as picture:
+        inside, outside = picture.getpixel((330, 330)), picture.getpixel((50, 330))
+    assert outside == FLOOR != inside
+    assert min(inside) > 200
 
 
 def test_options_reach_the_map():

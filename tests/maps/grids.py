@@ -44,6 +44,19 @@ def write(folder, name, content):
     return path
 
 
+def write_ros(folder, blocked, origin=(-1.5, -2, 0)):
+    """A map with cells of 5 cm."""
+    write(folder, "lab.pgm", image(blocked))
+    text = ROS.format(image="lab.pgm").replace("[-1.5, -2.0, 0.0]", str(list(origin)))
+    return write(folder, "lab.yaml", text)
+
+
+def outlines(side, *insets):
+    """A square grid with a square outline, one cell thick, at each distance from its edges."""
+    steps = np.minimum(np.arange(side), np.arange(side)[::-1])
+    return np.isin(np.minimum.outer(steps, steps), insets)
+
+
 def two_rooms(door):
     """120 x 60 cells, parted by a wall with a door this many cells wide."""
     blocked = np.zeros((60, 120), bool)

@@ -68,6 +68,9 @@ def test_y_is_up_and_scale_is_units_a_cell(tmp_path):
         ("crlf.map", movingai().replace("\n", "\r\n")),
         ("marked.map", "\ufeff" + movingai()),
         ("loose.MAP", movingai().replace("height ", "Height\t0").replace("\n", "  \n") + "\n\n"),
+        ("untyped.map", movingai().removeprefix("type octile\n")),
+        ("swapped.map", movingai().replace("height 7\nwidth 12", "\nwidth 12\nheight 7")),
+        ("scan.pgm", image(BLOCKED, wall=205)),
         ("unended.map", movingai().rstrip()),
         ("terrain.map", movingai([row.replace("@@", "OW").replace("...", "GS.") for row in ROWS])),
     ],
@@ -95,10 +98,38 @@ def test_ros_unknown_blocks_whatever_the_threshold(tmp_path, negate, free_thresh
     assert blocked.tolist() == [[True, True, False, grey_200_blocks]]
 
 
-def test_ros_raw_mode_holds_percentages(tmp_path):
+@pytest.mark.parametrize("negate", [0, 1])
+def test_ros_raw_mode_holds_percentages_and_ignores_negate(tmp_path, negate):
     write(tmp_path, "lab.pgm", b"P5 4 1 255\n" + bytes([0, 10, 100, 255]))
-    blocked = blocked_in(write(tmp_path, "lab.yaml", YAML + "mode: raw\n"))
-    assert blocked.tolist() == [[False, False, True, True]]
+    text = YAML.replace("negate: 0", f"negate: {negate}") + "mode: raw\n"
+    assert blocked_in(write(tmp_path, "lab.yaml", text)).tolist() == [[False, False, True, True]]
+
+
+@pytest.mark.parametrize("mode", ["trinary", "scale"])
+def test_a_ros_pixel_that_is_not_quite_opaque_is_unknown(tmp_path, mode):
+    pixels = np.full((1, 4, 4), 255, np.uint8)
+    pixels[0, :, 3] = 255, 254, 220, 0
+    write(tmp_path, "lab.png", Image.fromarray(pixels))
+    path = write(tmp_path, "lab.yaml", ROS.format(image="lab.png") + f"mode: {mode}\n")
+    assert blocked_in(path).tolist() == [[False, True, True, True]]
+
+
+@pytest.mark.parametrize("name", ["lab.yaml", "floor-2.YML"])
+def test_an_image_is_read_through_the_yaml_file_that_names_it(tmp_path, name):
+    path = write(tmp_path, "lab.pgm", image(BLOCKED, wall=180))
+    write(tmp_path, "lab.yml", "image: lab.pgm\nauthor: not a ROS map\n")
+    write(tmp_path, "another.yaml", ROS.format(image="another.pgm"))
+    assert not blocked_in(path).any()
+    described = Map.load(write(tmp_path, name, YAML))
+    assert Map.load(path) == described
+    assert np.array_equal(described.occupancy(), BLOCKED)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    Map((12, 7)).save("~/lab.json")
+    assert Map.load("~/lab.json") == Map.load(tmp_path / "lab.json") == Map((12, 7))
 
 
 @pytest.mark.parametrize(
@@ -109,6 +140,8 @@ def test_ros_raw_mode_holds_percentages(tmp_path):
         YAML.encode("utf-16"),
         YAML.replace("0.05", "5e-2").replace("0.196", "+.196").replace("0.0]", "-0]"),
         YAML.replace("negate: 0", "negate: False") + "mode: Trinary  # née\n",
+        YAML.replace("negate: 0", "negate: no"),
+        *(YAML.replace("0.0]", f"{yaw}]") for yaw in ("3.14", "-nan", ".NaN")),
         ROS.format(image="/elsewhere/maps/lab.pgm"),
         ROS.format(image=r"C:\maps\lab.pgm"),
     ],
@@ -139,7 +172,7 @@ def test_json_as_people_save_it(tmp_path, text):
         ("cut.yaml", YAML[:-20], "free_thresh"),
         ("ragged.map", movingai().replace(ROWS[2], ROWS[2][1:]), "line 7 has 11 cells"),
         ("odd.map", movingai().replace("T", "?"), r"line 8 has '\?'"),
-        ("headless.map", "\n".join(ROWS), "four lines"),
+        ("headless.map", "\n".join(ROWS), "begins with the lines"),
         ("huge.map", movingai().replace("width 12", "width 99999999"), "67,108,864"),
         ("huge.pgm", "P5 9000 9000 255\n", "67,108,864"),
         ("vast.pgm", "P5 90000 90000 255\n", "67,108,864"),
@@ -152,8 +185,8 @@ def test_json_as_people_save_it(tmp_path, text):
         ("quoted.json", JSON.replace(": 1,", ': "1",'), "got `str`"),
         ("long.map", movingai(["." * 1_000_001]), "another scale"),
         ("twice.json", JSON.replace('"obstacles"', '"walls"'), "twice"),
-        ("newer.json", '{"version": 2}', "upgrade"),
-        ("turned.yaml", YAML.replace("0.0]", "1.57]"), "yaw of 1.57"),
+        ("newer.json", '{"version": 3}', "upgrade"),
+        ("nowhere.yaml", YAML.replace("-1.5", "nan"), "origin must be a number"),
         ("comma.yaml", YAML.replace("0.196", "0,196"), "free_thresh must be a number"),
         ("lost.yaml", ROS.format(image="gone.pgm"), r"gone\.pgm"),
         ("broken.yaml", "image: [", "not valid YAML"),

@@ -11,7 +11,7 @@ from scipy import ndimage
 from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.maps import Map, Polygon
 from gym_robust_nav.maps.arenas import ARENAS
-from tests.maps.grids import cells, image, movingai, two_rooms, write
+from tests.maps.grids import cells, image, movingai, two_rooms, write, write_ros
 
 both_tasks = pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
 
@@ -63,6 +63,35 @@ def test_a_path_a_map_and_its_data_are_the_same_world(env_id, maze):
 def test_a_path_alone_gives_the_files_walls_at_the_robots_scale(env_id, maze):
     scale = {NAVIGATION: 25, KHEPERA: 140}[env_id]
     assert np.array_equal(started(env_id, map=maze, disturbance=0).world.occupancy(scale), cells())
+
+
+def test_a_ros_map_is_true_to_scale_on_the_khepera_however_it_arrives(tmp_path):
+    path = write_ros(tmp_path, two_rooms(8))
+    fitted = started(NAVIGATION, map=path).world
+    assert fitted.size != (6_000, 3_000)
+    fitted.save(tmp_path / "lab.json")
+    for source in (
+        path,
+        tmp_path / "lab.pgm",
+        tmp_path / "lab.json",
+        Map.load(path),
+        fitted.to_dict(),
+    ):
+        assert started(KHEPERA, map=source).world.size == pytest.approx((6_000, 3_000))
+
+
+def test_a_scale_chosen_by_hand_is_kept(tmp_path):
+    path = write_ros(tmp_path, two_rooms(8))
+    world = started(KHEPERA, map=path, scale=20).world
+    for source in world, world.to_dict(), Map.load(path, 20), Map.load(path).scaled(20):
+        assert started(KHEPERA, map=source).world.size == (2_400, 1_200)
+
+
+@pytest.mark.parametrize("start", [(1.5, 2), (-1.5, 2)])
+@pytest.mark.parametrize(("env_id", "unit"), [(KHEPERA, "mm"), (NAVIGATION, "units of 0.005 m")])
+def test_errors_about_places_name_the_units(tmp_path, env_id, unit, start):
+    with pytest.raises(ValueError, match=f"places are in {unit}"):
+        gym.make(env_id, map=write_ros(tmp_path, two_rooms(8)), scale=10, start=start)
 
 
 @both_tasks

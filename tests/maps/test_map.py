@@ -133,7 +133,7 @@ PENTAGRAM = [(math.cos(i * 0.8 * math.pi), math.sin(i * 0.8 * math.pi)) for i in
         (lambda: Map((10, 10), target=(1, 2, 3)), "target"),
         (lambda: Map((10**5, 10**5)).occupancy(), "larger cell"),
         (lambda: STORED.scaled(-1), "above 0"),
-        (lambda: Map.from_dict({"version": 2, "shapes": []}), "version 2"),
+        (lambda: Map.from_dict({"version": 3, "shapes": []}), "version 3"),
         (lambda: Map.from_dict({"size": [5, 5]}), "version"),
         (lambda: Map.from_dict({**STORED.to_dict(), "wals": []}), "wals"),
         (lambda: Map.from_dict({**STORED.to_dict(), "walls": [{"disc": [1, 1]}]}), r"walls\[0\]"),

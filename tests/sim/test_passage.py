@@ -52,6 +52,34 @@ def test_one_hollow_shape(shape, role):
     assert verdicts.any() and not verdicts.all()
 
 
+def fine_letter_c(corners, opening, centre=(60, 60), radius=40):
+    """A ring 3 thick, with an opening of this width on its right."""
+    half = np.arcsin(opening / 2 / radius)
+    angles = np.linspace(half, 2 * np.pi - half, corners // 2)
+    arc = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    return Polygon(centre + np.concatenate([(radius + 3) * arc, radius * arc[::-1]]))
+
+
+@pytest.mark.parametrize(("opening", "passable"), [(9.8, False), (10.2, True)])
+@pytest.mark.parametrize("target", [(8, 8), (112, 70), (60, 112)])
+def test_an_obstacle_of_thousands_of_corners_round_the_start(opening, passable, target):
+    world = Map((120, 120), obstacles=[fine_letter_c(4_000, opening)])
+    assert is_accepted(world, (55, 62), target) == passable
+
+
+def test_finely_drawn_obstacles_that_meet():
+    rng = np.random.default_rng(0)
+
+    def trip():
+        centres = rng.uniform(20, 100, (3, 2))
+        shapes = [fine_letter_c(150, rng.uniform(6, 30), centre, 25) for centre in centres]
+        world = Map((120, 120), obstacles=shapes)
+        return world, *worlds.free_trip(rng, world, 5)
+
+    verdicts = check_trips(trip() for _ in range(25))
+    assert verdicts.any() and not verdicts.all()
+
+
 def test_a_trip_within_the_hole_of_a_thin_frame():
     outline = [(10, 10), (110, 10), (110, 110), (10, 110)]
     hole = [(12, 12), (108, 12), (108, 108), (12, 108)]

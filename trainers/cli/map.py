@@ -12,23 +12,23 @@ from rich.text import Text
 
 from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.envs.stage import Stage
-from gym_robust_nav.maps import Map
+from gym_robust_nav.maps.files import expanded
 from gym_robust_nav.maps.picture import draw_map
-from gym_robust_nav.maps.sources import open_with_scale
+from gym_robust_nav.maps.sources import open_map
 from gym_robust_nav.sim.scene import HOME
 from trainers.cli.parsing import parse
 
 
 @dataclass(frozen=True)
 class Options:
-    """Draw a map as the environments read it, with its scale, start and target."""
+    """Draw a map as the environments read it, with its scale, floor, start and target."""
 
     path: tyro.conf.Positional[str]
     """A JSON, ROS YAML, image or MovingAI file, or the name of a built-in map."""
     env: Literal["RobustNav-v0", "KheperaWallFollow-v0", "KheperaWallFollow-v1"] = "RobustNav-v0"
     """The task whose robot the map is for."""
     scale: float | None = None
-    """Units a pixel or cell. By default, the robot fits the corridors."""
+    """Units a pixel or cell. By default the real size, or else the robot fits the corridors."""
     start: tuple[float, ...] | None = None
     """X Y, or X Y HEADING. By default the map's own, or a chosen one."""
     target: tuple[float, float] | None = None
@@ -51,26 +51,31 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse(Options, "map", arguments)
-    out = options.out or Path(f"{Path(options.path).stem}-picture.png")
-    for path, suffix in (out, ".png"), (options.save, ".json"):
+    out = expanded(options.out or f"{Path(options.path).stem}-picture.png")
+    save = options.save and expanded(options.save)
+    for path, suffix in (out, ".png"), (save, ".json"):
         if path and path.suffix.lower() != suffix:
             raise ValueError(f"{path} must end in {suffix}")
         if path and path.exists() and not options.force:
             raise ValueError(f"{path} exists: choose another name, or add --force")
 
-    arena, scale = _world(options)
-    draw_map(arena, CONFIGS[options.env].radius, f" at scale {scale:g}").save(out)
-    if options.save:
-        arena.save(options.save)
+    stage, scale = _stage(options)
+    arena, radius = stage.variant(HOME), stage.scene.radius
+    draw_map(arena, radius, f" at scale {scale:g}", stage.scene.floor).save(out)
+    if save:
+        arena.save(save)
+    metres = stage.config.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)
     rows = {
         "map": f"{options.path}, for {options.env}",
         "scale": f"{scale:g}",
         "size": "{:g} x {:g}".format(*arena.size),
+        "units": stage.units,
+        "robot": f"{2 * radius:g} across" + (f", or {2 * radius * metres:.3g} m" if metres else ""),
         "shapes": f"{len(arena.walls):,} fixed, {len(arena.obstacles):,} movable",
         "start": arena.start and "({:g}, {:g}), heading {:.3g}".format(*arena.start),
         "target": arena.target and "({:g}, {:g})".format(*arena.target),
         "picture": out,
-        "saved": options.save,
+        "saved": save,
     }
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold")
@@ -81,7 +86,7 @@ def main(arguments: Sequence[str]) -> None:
     Console().print(table)
 
 
-def _world(options: Options) -> tuple[Map, float]:
+def _stage(options: Options) -> tuple[Stage, float]:
     """The env's original world, and the scale that it was read at."""
     config = CONFIGS[options.env]
     names = "start", "target", "size", "coverage", "gap", "layout"
@@ -91,5 +96,5 @@ def _world(options: Options) -> tuple[Map, float]:
     if options.path == "field":
         settings, scale = {**settings, "map": "field", "scale": options.scale}, 1.0
     else:
-        settings["map"], scale = open_with_scale(options.path, config.radius, options.scale)
-    return Stage(config.from_dict(settings), 0).variant(HOME), scale
+        settings["map"], scale = open_map(options.path, config, options.scale)
+    return Stage(config.from_dict(settings), 0), scale

@@ -11,7 +11,8 @@ import msgspec
 
 from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig, bare_id
 from gym_robust_nav.envs.stage import can_move, read_map
-from gym_robust_nav.maps.arenas import ARENAS
+from gym_robust_nav.maps.first_release import upgrade_keywords
+from gym_robust_nav.maps.sources import is_built_in
 from gym_robust_nav.settings import plain, unknown_name
 from trainers.algorithms import trainer_named
 from trainers.runs.files import read_json, reading, write_json
@@ -67,6 +68,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """With the settings that were added since it was stored, whose defaults change nothing."""
         keywords = self.env_settings
         if self.env_id in CONFIGS:
+            keywords = upgrade_keywords(keywords, CONFIGS[self.env_id].radius)
             keywords = CONFIGS[self.env_id]().to_dict() | keywords
         elif self.own_env and "sensor_model" in keywords:  # a wrapped Khepera
             keywords = KheperaConfig().to_dict() | keywords
@@ -110,7 +112,7 @@ def split_options(
 
 def portable(config: WorldConfig) -> dict[str, Any]:
     """An env's keywords as JSON data that needs no other file."""
-    if not _is_built_in(config.map):
+    if not is_built_in(config.map):
         config = dataclasses.replace(config, map=read_map(config), scale=None)
     return config.to_dict()
 
@@ -121,14 +123,10 @@ def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> Non
         raise ValueError(f"{env_id!r} is not the id of an env")
     if env_id in CONFIGS:
         config = CONFIGS[env_id].from_dict(env_settings)
-        if not (_is_built_in(config.map) or isinstance(config.map, Mapping)):
+        if not (is_built_in(config.map) or isinstance(config.map, Mapping)):
             raise ValueError("its map must be a built-in name, or a Map's JSON data")
         read_map(config)
 
 
 def _is_version_of(env: Any, env_id: str) -> bool:
     return isinstance(env, str) and env in CONFIGS and CONFIGS[env].task == CONFIGS[env_id].task
-
-
-def _is_built_in(source: Any) -> bool:
-    return isinstance(source, str) and source in ("field", *ARENAS)

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from gym_robust_nav.maps.map import MAX_OBSTACLES, MAX_WALLS, Map
+from gym_robust_nav.maps.base import MAX_OBSTACLES, MAX_WALLS, BaseMap
+from gym_robust_nav.maps.formats.checks import read_bytes
+from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.shapes import Disc, Polygon, Shape
 
-VERSION = 1
+VERSION = 2  # it adds the frame: a map without one is still written as version 1
 
 
 class _Shape(msgspec.Struct, forbid_unknown_fields=True):
@@ -20,21 +23,28 @@ class _Shape(msgspec.Struct, forbid_unknown_fields=True):
     radius: Any = None
 
 
+class _Frame(msgspec.Struct, forbid_unknown_fields=True):
+    metres_per_unit: Any
+    origin: Any = (0, 0, 0)
+    scaled_by_hand: bool = False
+
+
 class _Map(msgspec.Struct, forbid_unknown_fields=True):
     version: float
     size: Any
     start: Any = None
     target: Any = None
+    frame: _Frame | None = None
     walls: list[_Shape] = []
     obstacles: list[_Shape] = []
 
 
-def map_from_data(data: Any) -> Map:
+def map_from_data(data: Any) -> BaseMap:
     version = data.get("version") if isinstance(data, Mapping) else None
-    if isinstance(version, int | float) and version != VERSION:
+    if isinstance(version, int | float) and version not in (1, VERSION):
         advice = ": upgrade gym-robust-nav" if version > VERSION else ""
         raise ValueError(
-            f"the map's format is version {version}, and this release reads {VERSION}{advice}"
+            f"the map's format is version {version}, and this release reads 1 and {VERSION}{advice}"
         )
     try:
         stored = msgspec.convert(data, _Map)
@@ -42,21 +52,24 @@ def map_from_data(data: Any) -> Map:
         raise ValueError(f"not a map: {error}") from None
     walls = _shapes_from("walls", stored.walls, MAX_WALLS)
     obstacles = _shapes_from("obstacles", stored.obstacles, MAX_OBSTACLES)
-    return Map(stored.size, walls, obstacles, stored.start, stored.target)
+    frame = Frame(**msgspec.structs.asdict(stored.frame)) if stored.frame else None
+    return BaseMap(stored.size, walls, obstacles, stored.start, stored.target, frame)
 
 
-def map_to_data(arena: Map) -> dict[str, Any]:
+def map_to_data(arena: BaseMap) -> dict[str, Any]:
+    frame = arena.frame and {**vars(arena.frame), "origin": list(arena.frame.origin)}
     return {
-        "version": VERSION,
+        "version": VERSION if frame else 1,
         "size": list(arena.size),
         "start": arena.start and list(arena.start),
         "target": arena.target and list(arena.target),
+        **({"frame": frame} if frame else {}),
         "walls": [_shape_to_data(wall) for wall in arena.walls],
         "obstacles": [_shape_to_data(obstacle) for obstacle in arena.obstacles],
     }
 
 
-def map_to_text(arena: Map) -> str:
+def map_to_text(arena: BaseMap) -> str:
     """JSON with a line for each shape."""
 
     def text(value: Any) -> str:
@@ -104,3 +117,20 @@ def _shape_to_data(shape: Shape) -> dict[str, Any]:
     if points == [[left, bottom], [right, bottom], [right, top], [left, top]]:
         return {"rectangle": [left, bottom, right, top]}
     return {"polygon": points}
+
+
+def read_json(path: Path) -> BaseMap:
+    try:
+        return map_from_data(json.loads(read_bytes(path), object_pairs_hook=_object))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"the JSON is cut off or not valid: {error}") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` would silently drop the first of two lists of walls."""
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {key!r} appears twice")
+        entries[key] = value
+    return entries
