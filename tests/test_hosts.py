@@ -53,6 +53,19 @@ CALLER = """
         print(x, answer(float(x) if "." in x else int(x)))
     print("compiled", sum(answer.stats.cache_misses.values()))
 """
+# Permissions do not stop root, so the script itself refuses to write in the cache.
+READ_ONLY = """
+    import os
+    import sys
+
+    def refuse_writes(event, arguments):
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if writes and str(arguments[0]).startswith(os.environ["NUMBA_CACHE_DIR"]):
+            raise PermissionError(arguments[0])
+
+    if "READ_ONLY" in os.environ:
+        sys.addaudithook(refuse_writes)
+"""
 
 
 def start(script, *arguments, **variables):
@@ -96,6 +109,43 @@ def test_kernels_run_with_nowhere_to_cache_them(caller, tmp_path):
     nowhere = str(caller / "cache")  # not even root can make a folder inside a file
     assert lines(start(caller, "1", NUMBA_CACHE_DIR=nowhere, HOME=nowhere)) == ["1 2", "compiled 1"]
     assert {path.name for path in tmp_path.iterdir()} == {"caller.py", "callee.py"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:200] + bytes(len(data) // 2) + data[200 + len(data) // 2 :],
+    ],
+    ids=["empty", "cut off", "partly zeroed"],
+)
+def test_a_damaged_cache_is_compiled_again_and_mended(caller, tmp_path, damage):
+    def run():
+        return lines(start(caller, "1", NUMBA_CACHE_DIR=str(tmp_path / "cache")))
+
+    run()
+    for file in (tmp_path / "cache").rglob("*.nb?"):
+        file.write_bytes(damage(file.read_bytes()))
+    assert [run(), run()] == [["1 2", "compiled 1"], ["1 2", "compiled 0"]]
+
+
+def test_kernels_run_when_the_disk_fills_up(caller, tmp_path):
+    pytest.importorskip("resource")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    caller.write_text(limit + caller.read_text())
+    cache = tmp_path / "cache"
+    assert lines(start(caller, "1", NUMBA_CACHE_DIR=str(cache))) == ["1 2", "compiled 1"]
+    assert not [path for path in cache.rglob("*") if path.is_file()]
+
+
+def test_a_warm_cache_is_used_though_it_is_read_only(caller, tmp_path):
+    caller.write_text(textwrap.dedent(READ_ONLY) + caller.read_text())
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    lines(start(caller, "1", **cache))
+    for _ in range(2):  # the second run shows that the first could not save what it compiled
+        seen = lines(start(caller, "1", "1.5", READ_ONLY="1", **cache))
+        assert seen == ["1 2", "1.5 3.0", "compiled 1"]
 
 
 def test_threads_run_at_once():
