@@ -6,9 +6,10 @@ INSTALLED := .venv/installed
 WHEEL_BIN := .venv-wheel/$(SCRIPTS)
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --quiet
 DEAP := 1.4.4
+OLDEST_NUMBA = $(shell sed -n 's/.*"numba>=\([0-9.]*\).*/\1/p' pyproject.toml)
 CONTRACTS := tests/test_sb3.py tests/wrappers tests/multi_agent tests/envs/test_vector.py tests/envs/test_contracts.py
 
-.PHONY: help demo test check format bench test-bounds test-portable test-wheel test-libraries
+.PHONY: help demo test check format bench test-bounds test-portable test-oldest test-wheel test-libraries
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
@@ -43,8 +44,15 @@ test-bounds: $(INSTALLED) ## Run the kernels' tests with numba's bounds checks o
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) tests/sim tests/envs tests/wrappers tests/multi_agent \
 		tests/test_faults.py tests/robustness/test_shortest.py tests/trainers/test_gp.py tests/trainers/test_gnp.py
 
-test-portable: $(INSTALLED) ## Check that a processor with no wide vectors gives the same results
-	NUMBA_CPU_NAME=generic $(BIN)/python $(PYTEST) tests/sim/test_simd.py tests/envs/test_golden.py
+test-portable: $(INSTALLED) ## Check that a processor with no wide vectors gives the same results, to the bit
+	NUMBA_CPU_NAME=generic $(BIN)/python $(PYTEST) tests/sim/test_simd.py
+	$(BIN)/python -m tests.envs.fingerprints > .venv/wide.txt
+	NUMBA_CPU_NAME=generic $(BIN)/python -m tests.envs.fingerprints > .venv/narrow.txt
+	diff .venv/wide.txt .venv/narrow.txt
+
+test-oldest: $(INSTALLED) ## Run the vector and golden tests on the oldest numba that is allowed
+	$(BIN)/python -m pip install --quiet --upgrade --target .venv/oldest numba==$(OLDEST_NUMBA)
+	PYTHONPATH=.venv/oldest $(BIN)/python $(PYTEST) tests/sim/test_simd.py tests/envs/test_golden.py
 
 test-wheel: ## Build the wheel, install it afresh, and run the main job outside the checkout
 	$(PYTHON) -m venv --clear .venv-wheel
