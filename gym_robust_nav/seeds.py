@@ -1,11 +1,16 @@
 """Seeds: checking those that users give, and deriving ones that never meet."""
 
+import contextlib
+import copy
 import enum
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gym_robust_nav.jit import Array
+
+_ASSIGNED = -1  # Gymnasium's `np_random_seed` once a user has set `np_random`
 
 
 class Purpose(enum.IntEnum):
@@ -35,6 +40,40 @@ def seed_word(seed: Any) -> int:
     if seed < 2**64:
         return int(seed)
     return int(np.random.SeedSequence(int(seed)).generate_state(1, np.uint64)[0])
+
+
+@contextlib.contextmanager
+def reset_seed(env: Any, seed: Any, started: bool) -> Iterator[Any]:
+    """The seed that a reset of a Gymnasium env, single or vector, should use inside this block.
+
+    Where none is given, it is a draw from a generator that the user assigned to `np_random`, or
+    else `np_random_seed` for the first episode. None goes on to the last seed's next episode.
+    """
+    if seed is not None:
+        yield seed
+        return
+    known = env.np_random_seed  # `SyncVectorEnv` has one for each lane, and a generator too
+    by_lane = isinstance(known, tuple)
+    seeds = known if by_lane else (known,)
+    if _ASSIGNED not in seeds:
+        yield None if started else known
+        return
+    generators = env.np_random if by_lane else (env.np_random,)
+    implied = [
+        _next_draw(generator) if each == _ASSIGNED else None if started else each
+        for each, generator in zip(seeds, generators, strict=True)
+    ]
+    yield implied if by_lane else implied[0]
+    # The draw is spent last, and only if the env drew nothing itself. So a reset that fails
+    # changes nothing, and a wrapper gets the same seed as the env inside it.
+    for each, generator in zip(implied, generators, strict=True):
+        if _next_draw(generator) == each:
+            generator.bytes(8)
+
+
+def _next_draw(generator: np.random.Generator) -> int:
+    """The 64 bits that a generator would give next. It stays as it is."""
+    return int.from_bytes(copy.deepcopy(generator).bytes(8), "little")
 
 
 def lane_seeds(seed: Any, lanes: int) -> list[int | None]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import enum
 import math
 import os
 import typing
@@ -55,6 +56,8 @@ def plain(value: Any) -> Any:
     """A value as JSON's types alone."""
     if hasattr(value, "to_dict"):
         return value.to_dict()
+    if isinstance(value, enum.Enum):
+        return value.value
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping):

@@ -6,6 +6,9 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers.vector import NormalizeReward
+from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 pytest.importorskip("stable_baselines3")
 
@@ -13,16 +16,23 @@ from stable_baselines3 import PPO
 from stable_baselines3.common import env_util
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.multi_agent import parallel_env
-from gym_robust_nav.sb3 import GymnasiumVecEnv, make_shared_vec_env, make_vec_env
+from gym_robust_nav.sb3 import (
+    GymnasiumVecEnv,
+    SharedPolicyVecEnv,
+    make_shared_vec_env,
+    make_vec_env,
+)
+from gym_robust_nav.wrappers import parallel
 from gym_robust_nav.wrappers.vector import BreakSensors
-from tests.wrappers.lanes import FAULTS, SHORT, assert_same, random_actions
+from tests.wrappers.lanes import FAULTS, SHORT, assert_same, native, random_actions, synchronous
 
 IDS = [NAVIGATION, KHEPERA]
+ARRIVING = {"pose": {"robot_0": (554, 360)}, "target": {"robot_0": (560, 360)}}  # in one step
 
 
 def assert_same_as_dummy(ours, env_id, options=None, **settings):
@@ -71,21 +81,106 @@ def test_worlds_of_one_robot_equal_dummy_vec_env():
     assert_same_as_dummy(env, NAVIGATION, **SHORT[NAVIGATION])
 
 
-def test_a_slot_idles_from_its_robots_arrival_to_its_worlds_end():
-    options = {"pose": {"robot_0": (554, 360)}, "target": {"robot_0": (560, 360)}}
+def test_a_robot_that_arrives_gets_a_new_trip_until_its_worlds_time_is_up():
     env = make_shared_vec_env(NAVIGATION, seed=3, robots=2, max_cycles=3)
     world = parallel_env(NAVIGATION, 2, max_cycles=3)
-    env.set_options(options)
-    assert_same([*env.reset()], [*world.reset(3, options)[0].values()])
-    observations, rewards, dones, infos = zip(
+    env.set_options(ARRIVING)
+    assert_same([*env.reset()], [*world.reset(3, ARRIVING)[0].values()])
+    observations, _, dones, infos = zip(
         *(env.step(np.zeros(2, int)) for _ in range(3)), strict=True
     )
-    assert np.array(dones).tolist() == [[True, False], [False, False], [True, True]]
-    assert infos[0][0]["is_success"] and not infos[0][0]["TimeLimit.truncated"]
-    assert not observations[1][0].any() and rewards[1][0] == 0
-    assert infos[2][0].keys() == {"terminal_observation"}
-    assert infos[2][1]["TimeLimit.truncated"] and infos[2][1]["episode"]["l"] == 3
+    ahead = dict.fromkeys(world.agents, 0)
+    world.step(ahead)
+    assert_same(observations[0][0], world.restart("robot_0")[0])
+    assert_same([*observations[1]], [*world.step(ahead)[0].values()])
+    assert_same(infos[2][0]["terminal_observation"], world.step(ahead)[0]["robot_0"])
     assert_same([*observations[2]], [*world.reset()[0].values()])
+    assert np.array(dones).tolist() == [[True, False], [False, False], [True, True]]
+    endings = [
+        (info["episode"]["l"], info["TimeLimit.truncated"], info.get("is_success"))
+        for info in (infos[0][0], *infos[2])
+    ]
+    assert endings == [(1, False, True), (2, True, None), (3, True, False)]
+
+
+def test_no_step_is_padding_and_a_monitor_counts_the_same_episodes():
+    shared = make_shared_vec_env(NAVIGATION, 2, seed=0, size=(80, 60), coverage=0, max_cycles=100)
+    with pytest.warns(UserWarning, match="already wrapped"):
+        env = VecMonitor(shared)
+    observations, lengths = env.reset(), []
+    for _ in range(300):
+        cos, sin = observations[:, 3], observations[:, 4]
+        observations, _, _, infos = env.step(np.where(cos > 0.95, 0, np.where(sin > 0, 1, 2)))
+        assert observations.any(axis=1).all()
+        lengths += [info["episode"]["l"] for info in infos if "episode" in info]
+    assert sum(lengths) == 300 * env.num_envs and len(lengths) > 3 * env.num_envs
+
+
+def test_a_restarted_robot_keeps_its_wrappers_faults():
+    stuck = {"kind": "stuck", "sensor": 5, "value": 0.125}
+    env = SharedPolicyVecEnv([parallel.BreakSensors(parallel_env(NAVIGATION, 2), stuck)], seed=3)
+    env.set_options(ARRIVING)
+    env.reset()
+    observations, _, dones, _ = env.step(np.zeros(2, int))
+    assert dones.tolist() == [True, False] and observations[0, 5] == 0.125
+
+
+def test_agents_can_end_together_when_one_leaves():
+    worlds = [BaseParallelWrapper(parallel_env(NAVIGATION, 2))]
+    env = SharedPolicyVecEnv(worlds, seed=3, end_together=True)
+    env.set_options(ARRIVING)
+    env.reset()
+    _, _, dones, infos = env.step(np.zeros(2, int))
+    assert dones.all() and [info["TimeLimit.truncated"] for info in infos] == [False, True]
+    assert not env.step(np.zeros(2, int))[2].any()
+
+
+def test_an_agent_that_leaves_and_cannot_restart_is_an_error():
+    env = SharedPolicyVecEnv([BaseParallelWrapper(parallel_env(NAVIGATION, 2))], seed=3)
+    env.set_options(ARRIVING)
+    env.reset()
+    with pytest.raises(ValueError, match=r"robot_0 left .* give BaseParallelWrapper a method"):
+        env.step(np.zeros(2, int))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: make_vec_env(KHEPERA, 2),
+        lambda: make_shared_vec_env(KHEPERA, 2),
+        lambda: GymnasiumVecEnv(synchronous(KHEPERA, "SameStep")),
+        lambda: GymnasiumVecEnv(BreakSensors(native(KHEPERA, "SameStep"), FAULTS)),
+    ],
+)
+@pytest.mark.parametrize("name", ["faults", "disturbance", "disturbence", "render_mode"])
+def test_set_attr_refuses_what_would_do_nothing(make, name):
+    with pytest.raises(AttributeError, match=name):
+        make().set_attr(name, 1)
+
+
+def test_attributes_reach_through_wrappers_to_the_lanes_named():
+    lanes = gym.make_vec("CartPole-v1", 3, "sync", {"autoreset_mode": "SameStep"})
+    env = GymnasiumVecEnv(BreakSensors(NormalizeReward(lanes, gamma=0.5), []))
+    env.set_attr("gravity", 1, indices=[1])
+    assert [lane.unwrapped.gravity for lane in lanes.envs] == [9.8, 1, 9.8]
+    assert env.get_attr("gravity") == [9.8, 1, 9.8] and env.get_attr("gamma", 2) == [0.5]
+    assert env.env_method("get_wrapper_attr", "gravity", indices=[1, 2]) == [1, 9.8]
+    with pytest.raises(ValueError, match="would reach slot 1 too"):
+        env.set_attr("gamma", 0.9, indices=0)
+
+
+def test_attributes_reach_whole_worlds_or_none():
+    worlds = [parallel_env(KHEPERA, 2) for _ in range(2)]
+    env = SharedPolicyVecEnv([parallel.BreakSensors(world, FAULTS) for world in worlds])
+    env.set_attr("max_cycles", 5, indices=[2, 3])
+    assert [world.max_cycles for world in worlds] == [1_000, 5]
+    with pytest.raises(ValueError, match="would reach slot 1 too"):
+        env.env_method("reset", indices=0)
+
+
+def test_the_adapters_spec_remakes_its_lanes_from_json():
+    (spec,) = make_vec_env(KHEPERA, 2).get_attr("spec", 0)
+    assert GymnasiumVecEnv(gym.make_vec(EnvSpec.from_json(spec.to_json()))).num_envs == 2
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,22 @@ from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from gym_robust_nav.envs.config import KheperaConfig, KheperaV1Config, NavigationConfig, WorldConfig
+from gym_robust_nav.envs.keywords import (
+    Fixed,
+    check_options,
+    keywords_of,
+    plain_spec,
+    read_keywords,
+    refuse_keyword_attributes,
+)
 from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.envs.viewer import METADATA, Viewer
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map
-from gym_robust_nav.seeds import seed_word
+from gym_robust_nav.seeds import reset_seed, seed_word
 from gym_robust_nav.sim.frozen import Frozen
 from gym_robust_nav.sim.state import Pose
 from gym_robust_nav.sim.stepping import step_alone
@@ -22,9 +31,19 @@ class RobotEnv(gym.Env[Array, Any]):
 
     metadata = METADATA
     config_class: ClassVar[type[WorldConfig]]
+    config = Fixed[WorldConfig]()
+    render_mode: Any = Fixed()
+    _config: WorldConfig  # steps read these two directly, which is quicker
+    _render_mode: str | None
+    _spec: EnvSpec | None = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "config_class" in vars(cls):
+            refuse_keyword_attributes(cls, cls.config_class)
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        self.config = self.config_class.from_dict(settings)
+        self.config = read_keywords(self.config_class, settings)
         self.viewer = Viewer(render_mode)
         self.simulation = Simulation(self.config, trails=render_mode is not None)
         self.render_mode = render_mode
@@ -34,12 +53,16 @@ class RobotEnv(gym.Env[Array, Any]):
         self._results = self.simulation.new_results()
         self._flag, self._where = self.config.flag, slice(None) if self.action_space.shape else 0
         self._step: Any = None
+        self._started = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        seeds = [None if seed is None else seed_word(seed)]
-        self.simulation.reset(self._results.observations, None, seeds, options)
+        check_options(self._config, options)
+        with reset_seed(self, seed, self._started) as chosen:
+            seeds = [None if chosen is None else seed_word(chosen)]
+            self.simulation.reset(self._results.observations, None, seeds, options)
+        self._started = True
         super().reset(seed=None if seed is None else int(seed))
         if self.render_mode == "human":
             self.render()
@@ -54,7 +77,7 @@ class RobotEnv(gym.Env[Array, Any]):
         reward, terminated, flag = step(self._state, self._buffers)
         if isnan(reward):
             raise self._bad_action(action)
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return self._observation.copy(), reward, terminated, False, {self._flag: flag}
 
@@ -63,6 +86,20 @@ class RobotEnv(gym.Env[Array, Any]):
 
     def close(self) -> None:
         self.viewer.close()
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """A keyword is refused here, or the outermost wrapper would take it and do nothing."""
+        return super().set_wrapper_attr(
+            name, value, force=force or name in keywords_of(self.config)
+        )
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = plain_spec(spec)
 
     @property
     def pose(self) -> Pose:
@@ -77,7 +114,7 @@ class RobotEnv(gym.Env[Array, Any]):
     def _convert(self, action: Any) -> None:
         """Put an action of any type where the kernel reads it."""
         try:
-            converted = self.config.to_actions(action)
+            converted = self._config.to_actions(action)
         except (TypeError, ValueError, OverflowError):
             raise self._bad_action(action) from None
         if converted.shape != self.action_space.shape:

@@ -1,5 +1,6 @@
 """The PettingZoo parallel env: robots that share one world, and sense and block each other."""
 
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,15 +8,22 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.envs.config import CONFIGS, WorldConfig
+from gym_robust_nav.envs.keywords import (
+    Fixed,
+    check_options,
+    read_keywords,
+    refuse_keyword_attributes,
+)
 from gym_robust_nav.envs.simulation import Simulation, read_limit
 from gym_robust_nav.envs.viewer import METADATA, Viewer
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps import Map
 from gym_robust_nav.multi_agent.agents import AgentFaults, faults_by_agent, what_is_wrong
+from gym_robust_nav.multi_agent.restarting import restart_robot
 from gym_robust_nav.multi_agent.starts import Starts, no_room
 from gym_robust_nav.seeds import seed_word
-from gym_robust_nav.settings import whole_number
+from gym_robust_nav.settings import unknown_name, whole_number
 from gym_robust_nav.sim.crowd import empty_places
 from gym_robust_nav.sim.faults import NEVER
 from gym_robust_nav.sim.frozen import Frozen
@@ -31,6 +39,11 @@ Infos = dict[str, dict[str, Any]]
 class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     """Make one with `robust_nav_v0.parallel_env` or `khepera_wall_follow_v1.parallel_env`."""
 
+    config = Fixed[WorldConfig]()
+    render_mode = Fixed[str | None]()
+    _config: WorldConfig  # steps read these two directly, which is quicker
+    _render_mode: str | None
+
     def __init__(
         self,
         config_class: type[WorldConfig],
@@ -43,7 +56,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         **settings: Any,
     ) -> None:
         robots = whole_number("robots", robots, 1, MAX_ROBOTS)
-        self.config = config = config_class.from_dict(settings)
+        self.config = config = read_keywords(config_class, settings)
         self.metadata = {**METADATA, "name": name, "is_parallelizable": True}
         self.viewer, self.render_mode = Viewer(render_mode), render_mode
         self.simulation = Simulation(config, robots=robots, trails=render_mode is not None)
@@ -60,11 +73,18 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self._actions: Array = np.zeros(self.simulation.action_shape, config.action_dtype)
         self._buffers = Frozen((self._actions, self._results, empty_places(robots)))
         self._bound: Any = None
+        self._restarts = [0] * robots  # of each robot, in this episode
+        self._is_copy = False  # until its first reset
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Array], Infos]:
+        check_options(self._config, options)
         simulation, options = self.simulation, options or {}
+        if seed is None and self._is_copy and not simulation.each("steps").any():
+            # SuperSuit makes many worlds by copying one, and resets each copy with no seed. A copy
+            # that has taken a step is a snapshot instead, and keeps the original's future.
+            seed = secrets.randbits(64)
         seeds, table = [None if seed is None else seed_word(seed)], self._starts.given(options)
         observations = simulation.new_observations()
         with simulation.undone_on_error(_LANE):
@@ -78,6 +98,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
             self._starts.complete(table, int(lane["world"]), np.random.default_rng(chance))
             self._start(table, observations)
         self.agents = self.possible_agents.copy()
+        self._restarts, self._is_copy = [0] * len(self.agents), False
         if self.render_mode == "human":
             self.render()
         infos = {agent: {self.config.flag: False} for agent in self.agents}
@@ -87,7 +108,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         results, agents, resting = self._results, self.agents, self._step(actions)
-        rows, key, indices = results.observations.copy(), self.config.flag, self._indices
+        rows, key, indices = results.observations.copy(), self._config.flag, self._indices
         earned, arrived = results.rewards.tolist(), results.terminated.tolist()
         late, flags = results.truncated.tolist(), results.flags.tolist()
         observations, rewards, terminated, truncated, infos = {}, {}, {}, {}, {}
@@ -97,9 +118,35 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
             terminated[agent], truncated[agent] = arrived[i], late[i]
         if resting + len(agents) > len(indices):
             self.agents = [agent for agent in agents if not (terminated[agent] or truncated[agent])]
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return observations, rewards, terminated, truncated, infos
+
+    def restart(self, agent: str) -> tuple[Array, dict[str, Any]]:
+        """Give a robot that has left a new start, target and step count, in the same world."""
+        simulation, agents = self.simulation, self.possible_agents
+        if agent not in agents:
+            raise ValueError(unknown_name("agent", agent, agents))
+        if not simulation.started:
+            raise gym.error.ResetNeeded("Cannot call env.restart() before calling env.reset()")
+        if agent in self.agents:
+            raise ValueError(f"{agent} is still in the world: only one that has left can restart")
+        index, lane = self._indices[agent], simulation.state.lanes[0]
+        rank = index + len(agents) * (self._restarts[index] + 1)  # each trip has its own draws
+        chance = np.random.SeedSequence(int(lane["seed"]), spawn_key=[int(lane["episode"]), rank])
+        others = np.stack([simulation.each("x"), simulation.each("y")], axis=1)
+        others[simulation.each("arrived")] = others[index] = np.nan
+        start = self._starts.another(
+            index, others, int(lane["world"]), np.random.default_rng(chance)
+        )
+        observations = simulation.new_observations()
+        arguments = simulation.frozen, empty_places(len(agents)), index, rank, start, observations
+        with simulation.undone_on_error(_LANE):
+            if not simulation.bound(restart_robot, *arguments)(*arguments):
+                raise ValueError(f"{agent} found no room to start again")
+        self._restarts[index] += 1
+        self.agents = sorted([*self.agents, agent], key=self._indices.__getitem__)
+        return observations[index], {self.config.flag: False}
 
     def observation_space(self, agent: str) -> gym.spaces.Box:
         return self.observation_spaces[agent]
@@ -213,4 +260,8 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy binds again: this points into the original's memory."""
-        return {**self.__dict__, "_bound": None}
+        return {**self.__dict__, "_bound": None, "_is_copy": True}
+
+
+for _config_class in CONFIGS.values():
+    refuse_keyword_attributes(CrowdEnv, _config_class)

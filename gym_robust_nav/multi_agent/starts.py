@@ -98,6 +98,18 @@ class Starts:
             if math.dist(row[PLACE], row[TARGET]) <= navigation.ARRIVAL:
                 raise ValueError(f"{agent} would start at its target")
 
+    def another(self, robot: int, others: Array, world: int, chance: np.random.Generator) -> Start:
+        """A new trip for one robot. `others` has each robot's place, or NaN if it has left."""
+        table, usual = self._usual.copy(), self._usual[robot]
+        row = table[robot]
+        if self.navigating and len(table) > 1:
+            table[:, PLACE] = others
+            target = None if np.isnan(usual[TARGET]).any() else tuple(usual[TARGET])
+            if target or not self._guess(row, table, world, chance):
+                row[:] = usual
+                self._draw(row, table, self._places(world, target), chance)
+        return Start(*row.tolist())
+
     def _guess(self, row: Array, table: Array, world: int, chance: np.random.Generator) -> bool:
         """Try trips of the original world. For a few robots, that beats mapping this one."""
         scene, worlds = self.stage.scene, self.stage.worlds

@@ -49,7 +49,7 @@ def drift_worlds(state: State, every: int | None, first: int, last: int) -> None
         steps = 0
         for i in range(lane * size, (lane + 1) * size):
             robot = member_at(state.robots, i)
-            steps = robot.steps if robot.stepping else steps
+            steps = robot.began + robot.steps if robot.stepping else steps
         if steps and steps % every == 0:
             _drift(state, lane, steps)
 

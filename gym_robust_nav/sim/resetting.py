@@ -129,7 +129,7 @@ def _begin(state: State, lane: int, index: int, rank: int, start: Start, attempt
     task.face(state.rules, robot, heading)
     drop_patch(robot)
     robot.noise_key = rng.stream_key(record.seed, record.episode, rng.NOISE, rank)
-    robot.steps = robot.moves = robot.bumps = 0
+    robot.steps = robot.began = robot.moves = robot.bumps = 0
     robot.travelled = 0.0
     robot.bumped = robot.nearer = robot.arrived = robot.resting = False
     robot.stepping = True

@@ -37,6 +37,7 @@ ROBOT = [
     ("pay", "f8"),  # the step's reward, once it has sensed
     ("travelled", "f8"),
     ("steps", "i8"),
+    ("began", "i8"),  # its world's step count when its episode began: 0 unless it restarted
     ("moves", "i8"),  # tried, so bumps are among them
     ("bumps", "i8"),
     ("world", "i8"),  # its lane's

@@ -55,6 +55,11 @@ class Breaker:
             if seeds[lane] is not None:
                 self._episodes[lane] = seeds[lane], 0
 
+    @property
+    def has_stepped(self) -> bool:
+        """Whether a lane has gone past its episode's first observation."""
+        return bool((self._steps > 1).any())
+
     def corrupt(self, observations: Any, lanes: Array) -> Array:
         """A faulty copy of those lanes' next observations, given as a row for each, in order."""
         copy = np.array(observations, self._working_dtype, order="C", ndmin=2)

@@ -7,15 +7,18 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import create_empty_array
 
-from gym_robust_nav.faults import Faults, read_faults
+from gym_robust_nav.envs.keywords import Fixed
+from gym_robust_nav.faults import Fault, Faults, read_faults
 from gym_robust_nav.jit import Array
-from gym_robust_nav.seeds import lane_seeds
+from gym_robust_nav.seeds import lane_seeds, reset_seed
 from gym_robust_nav.settings import plain
 from gym_robust_nav.wrappers.breaker import Breaker
 
 
 class BreakSensors(VectorWrapper, gym.utils.RecordConstructorArgs):
     """Breaks sensors in every lane, in any autoreset mode, final observations included."""
+
+    faults = Fixed[tuple[Fault, ...]]()
 
     def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], faults: Faults) -> None:
         self.faults = read_faults(faults)
@@ -27,13 +30,16 @@ class BreakSensors(VectorWrapper, gym.utils.RecordConstructorArgs):
         # What a masked reset returns for the other lanes.
         self._latest: Any = create_empty_array(space, env.num_envs)
         self._ended = np.zeros(0, np.intp)  # the lanes that the next step resets
+        self._started = False
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        seeds, mask = lane_seeds(seed, self.num_envs), (options or {}).get("reset_mask")
-        # Gymnasium's own vector envs pop the mask from the dict that they are given.
-        observations, info = self.env.reset(seed=seed, options=options and dict(options))
+        with reset_seed(self.env, seed, self._started) as chosen:
+            seeds = lane_seeds(chosen, self.num_envs)
+            # Gymnasium's own vector envs pop the mask from the dict that they are given.
+            observations, info = self.env.reset(seed=seed, options=options and dict(options))
+        mask, self._started = (options or {}).get("reset_mask"), True
         lanes = self._breaker.lanes if mask is None else np.flatnonzero(mask)
         self._breaker.restart(lanes, seeds)
         self._ended = np.setdiff1d(self._ended, lanes)

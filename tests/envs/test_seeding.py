@@ -9,6 +9,7 @@ import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.wrappers import BreakSensors, vector
 from tests.episodes import observe, script
 
 both = pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
@@ -46,6 +47,53 @@ def test_a_seed_fixes_the_episodes_after_it_whatever_happens_in_them(env_id):
     assert not np.array_equal(second, observe(env, actions, seed=6))
     env.reset(seed=5)
     np.testing.assert_array_equal(observe(env, actions), second)
+
+
+NOISE = {"kind": "noise", "sensor": [0, 1, 2, 3], "value": 0.1}
+FORMS = {
+    "single": lambda: gym.make(KHEPERA, **RANDOM),
+    "vector": lambda: gym.make_vec(KHEPERA, 3, **RANDOM),
+    "wrapped": lambda: BreakSensors(gym.make("CartPole-v1"), NOISE),
+    "wrapped vector": lambda: vector.BreakSensors(gym.make_vec(KHEPERA, 3), NOISE),
+    "wrapped sync": lambda: vector.BreakSensors(gym.make_vec("CartPole-v1", 3, "sync"), NOISE),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_np_random_seed_repeats_an_unseeded_episode(form):
+    env = FORMS[form]()
+    first, second = env.reset()[0], env.reset()[0]
+    assert not np.array_equal(first, second)
+    np.testing.assert_array_equal(env.reset(seed=env.np_random_seed)[0], first)
+    np.testing.assert_array_equal(env.reset()[0], second)
+
+
+@pytest.mark.parametrize("seed", [np.int64(4), [9, None, 2]])
+def test_np_random_seed_follows_any_seed_of_a_vector_env(seed):
+    envs = FORMS["vector"]()
+    first = envs.reset(seed=seed)[0]
+    np.testing.assert_array_equal(envs.reset(seed=envs.np_random_seed)[0], first)
+
+
+@pytest.mark.parametrize("form", [*FORMS][:-1])  # `SyncVectorEnv` has no generator of its own
+def test_an_assigned_generator_fixes_the_episodes_that_follow(form):
+    def episodes(seed):
+        env.np_random = np.random.default_rng(seed)
+        return [env.reset()[0].tobytes() for _ in range(2)]
+
+    env = FORMS[form]()
+    assert episodes(0) == episodes(0)
+    assert len({*episodes(0), *episodes(1)}) == 4
+
+
+def test_the_wrapper_and_the_keyword_draw_alike_from_an_assigned_generator():
+    envs = gym.make(KHEPERA, faults=NOISE), BreakSensors(gym.make(KHEPERA), NOISE)
+    for env in envs:
+        env.np_random = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="does not fit"):
+        envs[0].reset(options={"pose": (-50, -50)})  # which must leave the generator alone
+    for _ in range(2):
+        np.testing.assert_array_equal(*(env.reset()[0] for env in envs))
 
 
 def test_envs_with_no_seed_differ():

@@ -64,7 +64,7 @@ def test_threads_and_batch_size_change_nothing(env_id):
         assert_same(results[0][-1:], last.step(actions[-1:])[0])
 
 
-@pytest.mark.parametrize(("limit", "ends"), [(5, [5]), (None, []), (-1, []), (1_200, [1_200])])
+@pytest.mark.parametrize(("limit", "ends"), [(5, [5]), (None, [1_000]), (-1, []), (1_200, [1_200])])
 def test_there_is_one_time_limit(limit, ends):
     env = gym.make_vec(KHEPERA, 1, max_episode_steps=limit, autoreset_mode="SameStep")
     env.reset(seed=0)

@@ -178,6 +178,17 @@ def test_a_copy_goes_on_alike_and_results_stay_as_they_were(env_id, clone):
     assert_same(env.reset(), twin.reset())
 
 
+@pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
+def test_copies_that_are_reset_before_they_step_are_different_worlds(env_id):
+    env = parallel_env(env_id)
+    first = env.reset(seed=0)
+    copies = [pickle.loads(pickle.dumps(env)) for _ in range(8)]
+    for _ in range(2):
+        assert len({each.reset() and each.poses["robot_0"] for each in copies}) == 8
+    assert_same(copies[0].reset(seed=0), first)
+    assert_same(copies[0].reset(), env.reset())
+
+
 @pytest.mark.parametrize(
     ("env_id", "actions", "cause"),
     [

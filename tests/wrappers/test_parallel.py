@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -61,3 +63,12 @@ def test_pettingzoos_checkers_pass():
 
     checkers.parallel_api_test(make(), 30)
     checkers.parallel_seed_test(make)
+
+
+def test_copies_that_are_reset_before_they_step_draw_different_faults():
+    noise = {"kind": "noise", "sensor": 2, "value": 0.1}
+    env = BreakSensors(robust_nav_v0.parallel_env(1, disturbance=0), noise)
+    env.reset(seed=0)
+    assert len({copy.deepcopy(env).reset()[0]["robot_0"][2] for _ in range(8)}) > 4
+    env.step({"robot_0": 0})
+    assert_same(copy.deepcopy(env).reset(), env.reset())
