@@ -58,6 +58,7 @@ class Board:
         simple = {
             key: value if isinstance(value, bool | int | float) else str(value)[:200]
             for key, value in values.items()
+            if value is not None  # TensorBoard sorts a gap among numbers, but not a word
         }
         self._add(0, summary=hparams.hparams_pb(simple, trial_id=name))
 

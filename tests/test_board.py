@@ -2,9 +2,14 @@ import io
 import time
 
 import numpy as np
+import pytest
 from markdown import markdown
 from PIL import Image
+from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
+from tensorboard.plugins.base_plugin import TBContext
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
+from werkzeug.test import Client
 
 from gym_robust_nav.board import Board
 from tests.trainers.small import events, steps_shown
@@ -37,4 +42,21 @@ def test_text_pictures_and_settings_come_back(tmp_path):
     (content,) = read.PluginTagToContent("hparams").values()
     row = parse_session_start_info_plugin_data(content).hparams
     assert (row["rate"].number_value, row["on"].bool_value) == (0.5, True)
-    assert row["layout"].string_value == "None"
+
+
+@pytest.mark.filterwarnings("ignore:html5lib's sanitizer")  # TensorBoard's own import warns
+def test_hparams_sort_by_a_setting_that_is_none_in_one_run(tmp_path):
+    from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
+
+    for layout in 3, None, 0:
+        with Board(tmp_path / str(layout)) as board:
+            board.settings({"seed": 0, "layout": layout})
+    runs = EventMultiplexer().AddRunsFromDirectory(str(tmp_path)).Reload()
+    plugin = HParamsPlugin(TBContext(data_provider=MultiplexerDataProvider(runs, str(tmp_path))))
+    query = {
+        "colParams": [{"hparam": "layout", "order": "ORDER_ASC"}],
+        "allowedStatuses": ["STATUS_UNKNOWN"],
+        "sliceSize": 9,
+    }
+    rows = Client(plugin.list_session_groups_route).post(json=query).json["sessionGroups"]
+    assert [row["hparams"].get("layout") for row in rows] == [0, 3, None]
