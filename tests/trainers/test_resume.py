@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import filelock
 import pytest
 
 from tests.trainers.small import (
@@ -187,3 +188,11 @@ def test_an_unfinished_run_cannot_be_cut_short_of_its_checkpoint(every_checkpoin
     with pytest.raises(ValueError, match="unfinished, and already at generation 5"):
         resume("run", generations=5)
     assert json.loads(Path("run/config.json").read_text())["settings"]["generations"] == 100
+
+
+def test_a_lock_left_by_another_host_is_named(monkeypatch):
+    small_run("gp", "run")
+    monkeypatch.setattr("filelock.FileLock", filelock.SoftFileLock)  # as where flock is lacking
+    Path("run/.lock").write_text("4242\nnode-7\n")
+    with pytest.raises(ValueError, match=r"process 4242 on the host node-7 left run.\.lock"):
+        resume("run", generations=4)

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from gym_robust_nav.robustness.files import write_table
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
@@ -17,6 +15,7 @@ from trainers.evolve import Progress
 from trainers.experiments.cluster import dask_workers
 from trainers.experiments.jobs import Job, Outcome, check_folder, do_job, failure
 from trainers.experiments.local import LocalWorkers
+from trainers.runs.lock import holding_lock
 
 MAX_RUNS = 10_000
 _MARK = ".experiment"  # says what the folder is for, and so whose files may be replaced
@@ -78,11 +77,7 @@ def _claimed(out: Path, kind: str) -> Iterator[Path]:
         mark.write_text(kind, "utf-8")
     if not mark.is_file() or mark.read_text("utf-8") != kind:
         raise ValueError(f"{out} holds something other than a {kind}: choose another output folder")
-    try:
-        lock = filelock.FileLock(out / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"another {kind} is running in {out}") from None
-    with lock:
+    with holding_lock(out / ".lock", f"another {kind} is running in {out}"):
         for stale in out.glob(".running-*"):
             stale.unlink()
         flag = out / f".running-{uuid.uuid4().hex}"

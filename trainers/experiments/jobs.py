@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import filelock
 import msgspec
 
 from trainers.runs.config import RunConfig
 from trainers.runs.folder import RunFolder
+from trainers.runs.lock import holding_lock
 from trainers.training import Run, resume, start
 
 SHARE_THE_FOLDER = "every worker must have that folder at the same path, as on a network drive"
@@ -45,7 +45,9 @@ def do_job(job: Job, folder: Path, flag: Path, threads: int) -> Outcome:
                 f"a worker on {socket.gethostname()} cannot see {flag.parent}: {SHARE_THE_FOLDER}"
             )
         folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(folder / ".job.lock", timeout=_SECONDS_FOR_A_LOCK):
+        with holding_lock(
+            folder / ".job.lock", f"another worker has {folder}", _SECONDS_FOR_A_LOCK
+        ):
             check_folder(job, folder)
             run_folder, watch = RunFolder(folder), _watcher(flag)
             if not run_folder.holds_run():

@@ -8,12 +8,12 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
 from trainers.runs.files import write_whole
+from trainers.runs.lock import holding_lock
 
 CHAMPION = "champion.json"
 
@@ -45,11 +45,7 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self._lock).acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(f"another process is training in {self.path}") from None
-        with lock:
+        with holding_lock(self._lock, f"another process is training in {self.path}"):
             yield
 
     def create(self, config: RunConfig) -> None:
