@@ -12,10 +12,8 @@ from trainers import load_policy
 
 def main(navigation: Path, khepera: Path, /, out: Path = Path("runs/comparison")) -> None:
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-    model = PPO.load(navigation)
     policies = {name: load_policy(name) for name in ("gp-robust", "gp-paper", "nav-scripted")}
-    policies["PPO, sampled"] = lambda observations: model.predict(observations)[0]
+    policies["PPO, sampled"] = PPO.load(navigation)
     suites = ["disturbance", "layouts"]
     evaluate(policies, "RobustNav-v0", suites, 500, out=out / "navigation").show()
 

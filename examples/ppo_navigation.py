@@ -9,6 +9,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
 from gym_robust_nav import evaluate
+from gym_robust_nav.robustness import SB3Policy
 from gym_robust_nav.sb3 import make_vec_env
 
 
@@ -35,7 +36,7 @@ def main(
     path = Path(model.logger.dir, "model.zip")  # a new folder for each run
     model.save(path)
 
-    policies = {"sampled": lambda observations: model.predict(observations)[0], "greedy": model}
+    policies = {"sampled": model, "greedy": SB3Policy(model, exploring=False)}
     evaluate(policies, "RobustNav-v0", "nominal", episodes, threads=1).show()
     print(f"Saved {path}. See the curves with: tensorboard --logdir {out}")
 

@@ -1,12 +1,17 @@
 """The one generation loop: breed, score, record, checkpoint."""
 
+import dataclasses
 import time
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from gym_robust_nav.board import Board
+from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.jit import Array
+from gym_robust_nav.robustness import evaluate
+from gym_robust_nav.robustness.worlds import starts_alike
+from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.algorithms import Trainer
 from trainers.champion import Champion
 from trainers.runs.checkpoint import Checkpoint
@@ -20,12 +25,21 @@ Progress = Callable[[int, int, Mapping[str, float]], None]
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
 _REPORTS = 10  # of the champion, in a run
 _SECONDS_BETWEEN_PICTURES = 20.0
+_EPISODES_COMPARED = 32
 
 
 def evolve(
-    trainer: Trainer, config: RunConfig, folder: RunFolder, latest: Checkpoint, progress: Progress
+    trainer: Trainer,
+    config: RunConfig,
+    folder: RunFolder,
+    latest: Checkpoint,
+    steps: int,
+    progress: Progress,
 ) -> None:
-    """Go on from a checkpoint to the last generation. Any error leaves a run that can resume."""
+    """Go on from a checkpoint to the last generation. Any error leaves a run that can resume.
+
+    `steps` is the step limit of its episodes.
+    """
     settings = config.trainer_settings()
     total = settings.generations
     with Board(folder.path, latest.generations) as board:
@@ -53,10 +67,10 @@ def evolve(
             folder.record(generation, metrics)
             board.scalars({**metrics, "speed/steps_per_second": speed}, generation)
             if done or generation % -(-total // _REPORTS) == 0:
-                champion = _crown(trainer, config, ranked, generation, board)
+                champion = _crown(trainer, config, ranked, generation, steps, board)
                 champion.save(folder.champion)
                 if done or time.monotonic() - pictured_at > _SECONDS_BETWEEN_PICTURES:
-                    if (picture := portrait(champion, settings.max_episode_steps)) is not None:
+                    if (picture := portrait(champion, steps)) is not None:
                         board.image("champion/path", picture, generation)
                     pictured_at = time.monotonic()
             if done or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
@@ -67,12 +81,31 @@ def evolve(
 
 
 def _crown(
-    trainer: Trainer, config: RunConfig, ranked: Array, generation: int, board: Board
+    trainer: Trainer, config: RunConfig, ranked: Array, generation: int, steps: int, board: Board
 ) -> Champion:
     controller = trainer.champion(ranked)
     held_out = trainer.held_out(controller)
     board.scalars({f"held_out/{name}": score for name, score in held_out.items()}, generation)
     board.text("champion/text", controller.text(), generation)
-    return Champion(
-        config.algorithm, config.env_id, config.env_settings, generation + 1, held_out, controller
+    champion = Champion(
+        config.algorithm,
+        config.env_id,
+        config.env_settings,
+        generation + 1,
+        held_out,
+        controller,
+        max_episode_steps=steps,
+        planned_generations=config.trainer_settings().generations,
     )
+    return dataclasses.replace(champion, held_out_repeats=_has_one_episode(champion))
+
+
+def _has_one_episode(champion: Champion) -> bool:
+    """Whether neither its env nor the champion leaves anything to chance."""
+    if champion.env_id not in CONFIGS:
+        return False
+    config = CONFIGS[champion.env_id].from_dict(champion.env_settings)
+    if not starts_alike(config, derive_seeds(Purpose.HELD_OUT, _EPISODES_COMPARED)):
+        return False  # which spares most runs the episodes below
+    report = evaluate(champion.policy(), None, "nominal", _EPISODES_COMPARED, path_ratio=False)
+    return report.trials[0].repeats

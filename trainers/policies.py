@@ -7,12 +7,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from gym_robust_nav.robustness.policy import MAX_NAME
 from gym_robust_nav.robustness.reading import SavedEpisode, Source
+from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model, load_model
 from gym_robust_nav.robustness.scripted import SCRIPTED
 from gym_robust_nav.settings import unknown_name
-from trainers.champion import SHIPPED, load_champion
+from trainers.champion import SHIPPED, Champion, load_champion
 
 NAMES = [*SHIPPED, *SCRIPTED]
+_ZIP = re.compile(r"(?P<model>.+\.zip)(,(?P<statistics>.+))?")
+# A report of format 1 holds only a name, which meant the champion that 0.1.0 shipped.
+_FIRST_RELEASE = {"gnp-robust": SHIPPED["gnp-robust"].with_name("gnp-robust-0.1.0.json")}
 
 
 def load_policy(
@@ -28,40 +33,56 @@ def load_policy(
             return SCRIPTED[name]()
         if name not in SHIPPED:
             raise ValueError(f"no such file or folder, and {unknown_name('policy', name, NAMES)}")
-    return load_champion(name).policy(learning, exploring)
+    policy = load_champion(name).policy(learning, exploring)
+    policy.name = "".join(filter(str.isprintable, name))[-MAX_NAME:]
+    return policy
 
 
 def open_policy(source: str, learning: bool = True, exploring: bool | None = None) -> Any:
-    """Like `load_policy`, but also for `module:object` and for a PPO zip, which both run code."""
+    """Like `load_policy`, but also for `module:object` and for an SB3 zip, which both run code.
+
+    A zip may be followed by a comma and the file of its `VecNormalize`.
+    """
     if not _runs_code(source):
         return load_policy(source, learning, exploring)
-    return _load_ppo(source) if Path(source).is_file() else _import(source)
+    if zipped := _ZIP.fullmatch(source):
+        return SB3Policy(load_model(zipped["model"]), exploring, zipped["statistics"])
+    found = _import(source)
+    return SB3Policy(found, exploring) if is_sb3_model(found) else found
 
 
-def describe_source(source: str, learning: bool, exploring: bool | None) -> Source:
-    """What a report stores, so that `reopen_policy` works from any folder."""
-    path = Path(source)
-    return Source(str(path.absolute()) if path.exists() else source, learning, exploring)
+def describe_source(source: str, policy: Any, learning: bool, exploring: bool | None) -> Source:
+    """What a report stores, so that `reopen_policy` works from any folder, and at any time."""
+    path, champion = Path(source), getattr(policy, "champion", None)
+    content = None if champion is None or _runs_code(source) else champion.to_dict()
+    return Source(str(path.absolute()) if path.exists() else source, learning, exploring, content)
 
 
-def reopen_policy(episode: SavedEpisode, given: str | None) -> Any:
+def reopen_policy(episode: SavedEpisode, given: str | None, exploring: bool | None = None) -> Any:
     """The policy of a report's episode. A report may be a stranger's, so it never picks code."""
-    stored, name = episode.source, episode.trial.policy
-    if stored is None:
-        if given is None:
-            raise ValueError(f"{name!r} was tested from Python: give it with --policy")
-        return open_policy(given)
-    if given is not None:
-        return open_policy(given, stored.learning, stored.exploring)
-    if _runs_code(stored.policy):
+    name = episode.trial.policy
+    if episode.source is None and given is None:
+        raise ValueError(f"{name!r} was tested from Python: give it with --policy")
+    stored = episode.source or Source(name, learning=True, exploring=None)
+    exploring = stored.exploring if exploring is None else exploring
+    if given is None and stored.champion is not None:
+        try:
+            return Champion.from_dict(stored.champion).policy(stored.learning, exploring)
+        except ValueError as error:
+            raise ValueError(f"cannot read the report's champion {name!r}: {error}") from None
+    if given is None and _runs_code(stored.policy):
         raise ValueError(f"loading {name!r} runs code, so you must ask for it with --policy")
-    return load_policy(stored.policy, stored.learning, stored.exploring)
+    source = given or stored.policy
+    if episode.format == 1:
+        source = str(_FIRST_RELEASE.get(source, source))
+        exploring = False if _runs_code(source) else exploring  # its models were always greedy
+    return open_policy(source, stored.learning, exploring)
 
 
 def _runs_code(source: str) -> bool:
-    if Path(source).exists():
-        return Path(source).is_file() and Path(source).suffix == ".zip"
-    return bool(re.fullmatch(r"[\w.]+:[\w.]+", source))
+    if zipped := _ZIP.fullmatch(source):
+        return not Path(zipped["model"]).is_dir()
+    return not Path(source).exists() and bool(re.fullmatch(r"[\w.]+:[\w.]+", source))
 
 
 def _import(source: str) -> Any:
@@ -75,14 +96,3 @@ def _import(source: str) -> Any:
         return found() if isinstance(found, type) else found
     except TypeError as error:
         raise ValueError(f"cannot make the policy {source} with no arguments: {error}") from None
-
-
-def _load_ppo(path: str) -> Any:
-    try:
-        from stable_baselines3 import PPO
-    except ImportError:
-        raise ValueError(f'{path} needs the extra "sb3": pip install stable-baselines3') from None
-    try:
-        return PPO.load(path, device="cpu")
-    except Exception as error:  # its loader has no error type of its own
-        raise ValueError(f"{path} is not a PPO model of Stable-Baselines3: {error!r}") from None

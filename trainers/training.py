@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 from trainers.algorithms import Trainer, trainer_named
@@ -58,14 +60,15 @@ def start(
     """Nothing is written until the settings and the env have proved sound."""
     if folder is not None:
         folder.check_unused()
-    with trainer_for(config, env, threads) as (trainer, config):
+    with trainer_for(config, env, threads) as (trainer, config, testbed):
+        _check_disturbance(testbed.config)
         name = f"{config.algorithm}-{config.preset}-seed{config.settings['seed']}"
         folder = folder or RunFolder(claim_path(Path("runs", name)))
         with folder.locked():
             folder.create(config)
             with saying_how_to_resume(folder.path, config.own_env):
                 folder.rewind(latest := folder.load_checkpoint())
-                return _finish(trainer, config, folder, latest, progress)
+                return _finish(trainer, config, folder, latest, testbed.steps, progress)
 
 
 def resume(
@@ -101,7 +104,7 @@ def resume(
             )
         with (
             saying_how_to_resume(run.path, config.own_env),
-            trainer_for(config, env, threads) as (trainer, found),
+            trainer_for(config, env, threads) as (trainer, found, testbed),
         ):
             if found != config:
                 raise ValueError(f"{run.path} was trained on an env with other keywords")
@@ -110,13 +113,13 @@ def resume(
                     trainer.check(latest.ranked)
             run.rewind(latest)
             config.save(run.config)
-            return _finish(trainer, config, run, latest, progress)
+            return _finish(trainer, config, run, latest, testbed.steps, progress)
 
 
 @contextlib.contextmanager
 def trainer_for(
     config: RunConfig, env: Any, threads: int | None
-) -> Iterator[tuple[Trainer, RunConfig]]:
+) -> Iterator[tuple[Trainer, RunConfig, Testbed]]:
     """Also gives the config, with the keywords of the project's env if a user's own holds one."""
     threads = min(available_cores(), MAX_THREADS) if threads is None else threads
     settings = config.trainer_settings()
@@ -131,7 +134,20 @@ def trainer_for(
         if config.own_env:
             keywords = portable(testbed.config) if testbed.config else {}
             config = msgspec.structs.replace(config, env_settings=keywords)
-        yield trainer_named(config.algorithm)(settings, testbed), config
+        yield trainer_named(config.algorithm)(settings, testbed), config, testbed
+
+
+def _check_disturbance(world: WorldConfig | None) -> None:
+    """A user's own env is not ours to change, so a disturbance that moves nothing is refused."""
+    if (
+        world
+        and world.disturbance
+        and (least := moving_something(world).disturbance) != world.disturbance
+    ):
+        raise ValueError(
+            f"the env's disturbance of {world.disturbance:g} rounds to no obstacle on its map: "
+            f"make it with disturbance={least:.3g} to move one, or with 0"
+        )
 
 
 def _finish(
@@ -139,8 +155,9 @@ def _finish(
     config: RunConfig,
     folder: RunFolder,
     latest: Checkpoint,
+    steps: int,
     progress: Progress | None,
 ) -> Run:
-    evolve(trainer, config, folder, latest, progress or (lambda *_: None))
+    evolve(trainer, config, folder, latest, steps, progress or (lambda *_: None))
     champion = load_champion(folder.champion)
     return Run(folder.path, champion, champion.generations - latest.generations)

@@ -165,6 +165,11 @@ def can_move(config: WorldConfig) -> bool:
     return bool(_coverage(config) or read_map(config).obstacles)
 
 
+def has_clutter(config: WorldConfig) -> bool:
+    """Whether the world has generated obstacles for a layout to place."""
+    return bool(_coverage(config))
+
+
 def describe_units(config: WorldConfig, arena: Map) -> str:
     """What the numbers of a place mean, for error messages."""
     metres = config.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)

@@ -5,5 +5,6 @@ from gym_robust_nav.robustness.evaluation import evaluate
 from gym_robust_nav.robustness.intervals import Estimate
 from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.report import Report
+from gym_robust_nav.robustness.sb3_policy import SB3Policy
 
-__all__ = ["Condition", "Estimate", "Policy", "Report", "Suite", "evaluate"]
+__all__ = ["Condition", "Estimate", "Policy", "Report", "SB3Policy", "Suite", "evaluate"]

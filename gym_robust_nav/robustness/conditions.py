@@ -12,6 +12,7 @@ from gym_robust_nav.robustness.policy import check_name
 from gym_robust_nav.settings import REQUIRED, Settings, plain, setting
 
 MAX_STEPS = 1_000_000
+MAX_BATCH_SIZE = 65_536
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Condition(Settings):
     name: str = setting(REQUIRED, "What the report calls it.")
     env: Any = field(default=None, metadata={"help": "Keywords of the env, over any others."})
     _: KW_ONLY
-    steps: int | None = setting(None, "The step limit. By default, the env's own.", 1, MAX_STEPS)
+    steps: int | None = setting(None, "The step limit. By default, the policy's own.", 1, MAX_STEPS)
     score_after: int = setting(0, "The score leaves out this many steps.", 0, MAX_STEPS)
     curve: bool = setting(False, "Whether to keep the mean reward at each step.")
     level: float | None = setting(None, "Its place on the x axis of the suite's figure.")
@@ -57,9 +58,20 @@ def read_suite(path: str | os.PathLike[str]) -> Suite:
     """A TOML file with a `[[conditions]]` table for each condition."""
     path = Path(path)
     try:
-        return Suite.from_dict({"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
+        suite = Suite.from_dict({"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    for condition in suite.conditions:
+        if "map" in condition.env:
+            condition.env["map"] = map_beside(path.parent, condition.env["map"])
+    return suite
+
+
+def map_beside(folder: Path, source: Any) -> Any:
+    """A map that a file in this folder names. A path is relative to that file."""
+    if isinstance(source, str) and source and not source.isidentifier():
+        return (folder / Path(source).expanduser()).absolute()
+    return source
 
 
 def _read(index: int, given: Any) -> Condition:

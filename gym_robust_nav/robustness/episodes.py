@@ -1,5 +1,6 @@
 """Runs one policy under one condition. Each episode has a lane, and runs to its own end."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,13 +14,17 @@ from gym_robust_nav.envs.stepper import Stepper
 from gym_robust_nav.jit import Array
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.coverage import WallCoverage
-from gym_robust_nav.robustness.intervals import half_width
+from gym_robust_nav.robustness.intervals import Bounds, bounded_interval, power_sums
 from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.rewards import Ledger, fault_step
 from gym_robust_nav.robustness.shortest import ShortestPaths
+from gym_robust_nav.robustness.worlds import starts_alike
+from gym_robust_nav.sim.navigation import MOVE_COST
 from gym_robust_nav.sim.stepping import Results
 
 _LANES_A_THREAD = 4_096  # most lanes soon rest, so a step is short beside waking a thread
+_SHARES = "success", "wall_covered", "recovered"
+_COUNTS_OF_STEPS = "steps", "bumps", "steps_to_recover"
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,9 @@ class Trial(Case):
     """A case and what came of it."""
 
     outcomes: dict[str, Array]  # each has a value for each episode
+    bounds: dict[str, Bounds]  # of each outcome, in any episode that might have been drawn
     curve: Curve | None
+    repeats: bool  # nothing was left to chance, so the episodes are all the same one
 
 
 class Effort(NamedTuple):
@@ -64,25 +71,35 @@ def run_case(
     case: Case, policy: Policy, seeds: Array, effort: Effort, finished: Callable[[int], object]
 ) -> Trial:
     """`finished` hears how many more episodes are done."""
-    moments = np.zeros((case.steps, 2)) if case.condition.curve else None
+    moments = np.zeros((case.steps, 3)) if case.condition.curve else None
     batches, runner = [], None
+    bounds: dict[str, Bounds] = {}
     for first in range(0, len(seeds), effort.batch_size):
         some = seeds[first : first + effort.batch_size]
         if runner is None or runner.simulation.size != len(some):
-            runner = _Runner(case, policy, len(some), effort, moments)
+            runner = _Runner(case, policy, len(some), effort, moments, bounds)
         batches.append(runner.run(some))
         finished(len(some))
     outcomes = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-    curve = None if moments is None else _curve(moments, len(seeds))
-    return Trial(**vars(case), outcomes=outcomes, curve=curve)
+    alike = all(len(np.unique(values)) == 1 for values in outcomes.values())
+    repeats = len(seeds) > 1 and alike and starts_alike(case.config, seeds)
+    curve = None if moments is None else _curve(moments, len(seeds), bounds["score"], repeats)
+    return Trial(**vars(case), outcomes=outcomes, bounds=bounds, curve=curve, repeats=repeats)
 
 
 class _Runner:
     def __init__(
-        self, case: Case, policy: Policy, lanes: int, effort: Effort, moments: Array | None
+        self,
+        case: Case,
+        policy: Policy,
+        lanes: int,
+        effort: Effort,
+        moments: Array | None,
+        bounds: dict[str, Bounds],
     ) -> None:
         self.case, self.policy = case, policy
-        self.moments = moments  # [step, (sum of rewards, sum of their squares)]
+        self.moments = moments  # the rewards' `power_sums` at each step
+        self.bounds = bounds  # widened by each batch
         threads = max(1, min(effort.threads, lanes // _LANES_A_THREAD))
         self.simulation = Simulation(case.config, lanes, step_limit=case.steps, threads=threads)
         self.stepper, self.paths = Stepper(self.simulation), None
@@ -101,8 +118,10 @@ class _Runner:
             walls = WallCoverage(self.simulation)
             self._play(observations, ledger, walls)
             outcomes = {"wall_covered": walls.shares(), **ledger.recovery()}
+            self._allow("return", ledger.least * case.steps, ledger.most * case.steps)
+        self._allow("score", ledger.least, ledger.most)
         each = self.simulation.each
-        return {
+        outcomes = {
             "steps": each("steps"),
             "return": ledger.returns,
             "score": ledger.scores(each("steps")),
@@ -110,6 +129,14 @@ class _Runner:
             "path_length": each("travelled"),
             **outcomes,
         }
+        for name, values in outcomes.items():
+            most = 1 if name in _SHARES else case.steps if name in _COUNTS_OF_STEPS else 0
+            self._allow(name, 0, np.nanmax([most, *values]))
+        return outcomes
+
+    def _allow(self, outcome: str, low: float, high: float) -> None:
+        least, most = self.bounds.get(outcome, (low, high))
+        self.bounds[outcome] = float(min(least, low)), float(max(most, high))
 
     def _navigate(self, observations: Array, ledger: Ledger) -> dict[str, Array]:
         each = self.simulation.each
@@ -118,9 +145,13 @@ class _Runner:
             self._play(observations, ledger, None)
             return each("arrived")
 
+        diagonal = math.hypot(*self.simulation.stage.map.size)
+        self._allow("return", -diagonal - MOVE_COST * self.case.steps, diagonal)
         if self.paths is None:
             return {"success": run().astype(int), "path_ratio": np.full(len(observations), np.nan)}
         shortest = self.paths.measure(run)
+        # A move is one unit long, so no path is longer than the step limit.
+        self._allow("path_ratio", 0, self.case.steps / np.nanmin([np.inf, *shortest]))
         return {
             "success": each("arrived").astype(int),
             "shortest_path": shortest,
@@ -136,7 +167,7 @@ class _Runner:
             if walls:
                 walls.watch(step)
             if self.moments is not None:
-                self.moments[step] += rewards.sum(), rewards @ rewards
+                self.moments[step] += power_sums(rewards)
             if resting == len(rewards):
                 return
 
@@ -155,8 +186,8 @@ class _Runner:
             raise ValueError(f"{self.case} gave bad actions at step {step + 1}: {error}") from None
 
 
-def _curve(moments: Array, n: int) -> Curve:
-    mean, mean_square = moments.T / n
-    variance = np.maximum(mean_square - mean**2, 0) * (n / (n - 1) if n > 1 else np.nan)
-    half = half_width(np.sqrt(variance), n)
-    return Curve(mean, mean - half, mean + half)
+def _curve(moments: Array, n: int, bounds: Bounds, repeats: bool) -> Curve:
+    mean = moments[:, 0] / n
+    return (
+        Curve(mean, mean, mean) if repeats else Curve(mean, *bounded_interval(moments, n, bounds))
+    )

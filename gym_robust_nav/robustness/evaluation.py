@@ -5,24 +5,20 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import gymnasium as gym
-
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.envs.config import CONFIGS, bare_id
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.robustness.conditions import Condition, Suite
+from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
 from gym_robust_nav.robustness.episodes import Case, Effort, run_case
 from gym_robust_nav.robustness.files import check_unused
+from gym_robust_nav.robustness.planning import Home, plan
 from gym_robust_nav.robustness.policy import as_policy, name_policies
 from gym_robust_nav.robustness.report import Report
-from gym_robust_nav.robustness.suites import find_suites
 from gym_robust_nav.seeds import Purpose, derive_seeds, seed_word
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 
 EPISODES = {NAVIGATION: 2_000, KHEPERA: 200, KHEPERA_V1: 200}  # a condition, by default
 BATCH_SIZE = 2_048
-MAX_BATCH_SIZE = 65_536
 MAX_ROWS = 10_000_000
 
 
@@ -33,6 +29,7 @@ def evaluate(
     episodes: int | None = None,
     seed: int = 0,
     *,
+    max_episode_steps: int | None = None,
     batch_size: int = BATCH_SIZE,
     threads: int | None = None,
     path_ratio: bool = True,
@@ -48,8 +45,11 @@ def evaluate(
         env_id: By default, the one that the policies name.
         suite: A built-in suite's name, "all", a TOML file, a `Suite`, a `Condition`, or a list
             of these. By default "disturbance" in navigation, and "dead-sensors" on the Khepera.
+            Where nothing can move, it is all that apply.
         episodes: For each condition. By default 2,000 in navigation, and 200 on the Khepera.
         seed: Picks the episodes.
+        max_episode_steps: The step limit of conditions that set none. By default the policy's own,
+            which a champion has from its run, and else the env's.
         batch_size: How many episodes a policy runs at once. It does not change the rows.
         threads: By default, one for each core. It does not change the rows.
         path_ratio: Whether to find the shortest paths, which is slow among many obstacles.
@@ -72,9 +72,12 @@ def evaluate(
     seed_word(seed)
     if out is not None:
         check_unused(out)
-    cases = [
-        case for name in named for case in _plan(name, named[name], env_id, suite, env_settings)
-    ]
+    if max_episode_steps is not None:
+        max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
+    homes = {name: _home(named[name], env_id, env_settings, max_episode_steps) for name in named}
+    cases, notes = plan(homes, suite)
+    _check_effect(env_settings, max_episode_steps, cases)
+    notes += [f"{name}: {note}" for name in named if (note := getattr(policies[name], "note", ""))]
     if (rows := len(cases) * episodes) > MAX_ROWS:
         raise ValueError(f"the report would have {rows:,} episodes; the limit is {MAX_ROWS:,}")
 
@@ -87,7 +90,7 @@ def evaluate(
             run_case(case, policies[case.policy], seeds, effort, partial(bar.advance, task))
             for case in cases
         ]
-    report = Report(env_id, int(seed), seeds, trials)
+    report = Report(env_id, int(seed), seeds, trials, batch_size, tuple(notes))
     if out is not None:
         report.save(out)
     return report
@@ -110,32 +113,16 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     return chosen
 
 
-def _plan(name: str, policy: Any, env_id: str, suite: Any, given: Mapping[str, Any]) -> list[Case]:
+def _home(policy: Any, env_id: str, given: Mapping[str, Any], steps: int | None) -> Home:
     own = getattr(policy, "env_settings", {})
     if getattr(policy, "env_id", None) not in (None, env_id):  # it is from another version
         own = {key: value for key, value in own.items() if key not in CONFIGS[env_id].versioned}
-    settings = {**own, **given}
-    suites = find_suites(suite, CONFIGS[env_id].from_dict(settings))
-    for key in given:
-        if all(key in condition.env for each in suites for condition in each.conditions):
-            raise ValueError(f"{key} would have no effect, because every condition sets its own")
-    return [
-        _case(name, env_id, each, condition, settings)
-        for each in suites
-        for condition in each.conditions
-    ]
+    return Home(env_id, own, given, steps or getattr(policy, "max_episode_steps", None))
 
 
-def _case(
-    policy: str, env_id: str, suite: Suite, condition: Condition, settings: Mapping[str, Any]
-) -> Case:
-    steps = condition.steps or gym.spec(env_id).max_episode_steps
-    assert steps is not None
-    try:
-        if condition.score_after >= steps:
-            raise ValueError(f"score_after must be below the step limit, {steps:,}")
-        config = CONFIGS[env_id].from_dict({**settings, **condition.env})
-        Simulation(config)  # finds an impossible world now, and not after the other conditions
-    except ValueError as error:
-        raise ValueError(f"condition {condition.name!r} of {suite.name}: {error}") from None
-    return Case(policy, suite, condition, config, steps)
+def _check_effect(given: Mapping[str, Any], steps: int | None, cases: list[Case]) -> None:
+    unused = [key for key in given if all(key in case.condition.env for case in cases)]
+    if steps and all(case.condition.steps for case in cases):
+        unused.append("max_episode_steps")
+    if unused:
+        raise ValueError(f"{unused[0]} would have no effect, because every condition sets its own")

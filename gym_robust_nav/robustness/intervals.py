@@ -1,7 +1,6 @@
 """Estimates with confidence intervals. NaN stands for a value that an episode does not have."""
 
 import math
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from gym_robust_nav.jit import Array
 
 CONFIDENCE = 0.95
+Bounds = tuple[float, float]  # the least and the most that a value can be
 
 
 class Estimate(NamedTuple):
@@ -22,39 +22,61 @@ class Estimate(NamedTuple):
 _UNKNOWN = Estimate(math.nan, math.nan, math.nan, 0)
 
 
-def estimate_rate(outcomes: ArrayLike, confidence: float = CONFIDENCE) -> Estimate:
-    """Wilson's interval, which stays sound at 0 and at 100%."""
-    values = _known(outcomes)
+def estimate_bounded(
+    samples: ArrayLike, bounds: Bounds, confidence: float = CONFIDENCE
+) -> Estimate:
+    """The mean of episodes, with an interval that allows for failures too rare to have shown."""
+    values = _known(samples)
     if not (n := len(values)):
         return _UNKNOWN
-    rate, z = float(values.mean()), _z(confidence)
-    centre = (n * rate + z * z / 2) / (n + z * z)
-    half = z * math.sqrt(n * rate * (1 - rate) + z * z / 4) / (n + z * z)
-    return Estimate(rate, centre - half if rate else 0.0, centre + half if rate < 1 else 1.0, n)
+    low, high = bounded_interval(power_sums(values), n, bounds, confidence)
+    return Estimate(float(values.mean()), float(low), float(high), n)
+
+
+def power_sums(values: Array) -> Array:
+    """The sums of the values, of their squares and of their cubes."""
+    squares = values * values
+    return np.array([values.sum(), squares.sum(), squares @ values])
+
+
+def bounded_interval(
+    sums: Array, n: int, bounds: Bounds, confidence: float = CONFIDENCE
+) -> tuple[Array, Array]:
+    """Gaffke's interval for the mean of n values, from their `power_sums` [..., 3].
+
+    Each end is a quantile of the Bayesian bootstrap of the values and one more, which lies at
+    that end's bound. For values of 0 and 1, this is Clopper and Pearson's interval.
+    """
+    tail, mean = (1 - confidence) / 2, sums[..., 0] / n
+    low, high = (
+        _bootstrap_quantile(sums + power_sums(np.array([float(bound)])), n + 1, probability)
+        for bound, probability in zip(bounds, (tail, 1 - tail), strict=True)
+    )
+    return np.minimum(np.maximum(low, bounds[0]), mean), np.maximum(
+        np.minimum(high, bounds[1]), mean
+    )
+
+
+def _bootstrap_quantile(sums: Array, n: int, probability: float) -> Array:
+    """Three exact moments and Pearson's type III curve stand in for random resampling."""
+    from scipy.stats import pearson3
+
+    mean, square, cube = np.moveaxis(sums, -1, 0) / n
+    variance = np.maximum(square - mean**2, 0) / (n + 1)
+    third = 2 * (cube - 3 * mean * square + 2 * mean**3) / ((n + 1) * (n + 2))
+    # The skew is never past 2, except by rounding where the values are all alike.
+    skew = np.clip(third / np.maximum(variance**1.5, 1e-100), -2, 2)
+    return np.asarray(mean + np.sqrt(variance) * pearson3.ppf(probability, skew))
 
 
 def estimate_mean(samples: ArrayLike, confidence: float = CONFIDENCE) -> Estimate:
-    """Student's interval. One value has none."""
+    """Student's interval, for the scores of several runs. One value has none."""
     values = _known(samples)
     if not (n := len(values)):
         return _UNKNOWN
     mean = float(values.mean())
     half = float(half_width(values.std(ddof=1), n, confidence)) if n > 1 else math.nan
     return Estimate(mean, mean - half, mean + half, n)
-
-
-def estimate_rate_difference(differences: ArrayLike) -> Estimate:
-    """From paired differences of -1, 0 or 1: Bonett and Price's adjusted Wald interval.
-
-    Unlike Student's, it does not shrink to a point when the two always agree.
-    """
-    values = _known(differences)
-    if not (n := len(values)):
-        return _UNKNOWN
-    wins, losses = ((int((values == sign).sum()) + 1) / (n + 2) for sign in (1, -1))
-    centre = wins - losses
-    half = _z(CONFIDENCE) * math.sqrt((wins + losses - centre**2) / (n + 2))
-    return Estimate(float(values.mean()), max(centre - half, -1.0), min(centre + half, 1.0), n)
 
 
 def half_width(deviation: ArrayLike, n: int, confidence: float = CONFIDENCE) -> Array:
@@ -67,7 +89,3 @@ def half_width(deviation: ArrayLike, n: int, confidence: float = CONFIDENCE) -> 
 def _known(samples: ArrayLike) -> Array:
     values = np.asarray(samples, float)
     return np.asarray(values[~np.isnan(values)])
-
-
-def _z(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + confidence) / 2)

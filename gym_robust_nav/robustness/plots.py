@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav.jit import Array
-from gym_robust_nav.robustness.report import Report
+from gym_robust_nav.robustness.measurements import Measurements
 from gym_robust_nav.robustness.rewards import fault_step
 from gym_robust_nav.robustness.style import COLOURS, MARKERS, plot_band
 
@@ -19,7 +19,7 @@ _MAX_PANELS = 36
 _MAX_HEIGHT = 60  # inches
 
 
-def suite_figure(report: Report, suite: str) -> Figure:
+def suite_figure(report: Measurements, suite: str) -> Figure:
     """The main measure under each condition: curves if all have levels, and otherwise dots."""
     policies = report.suites[suite]
     everyone = [trial for trials in policies.values() for trial in trials]
@@ -51,7 +51,7 @@ def suite_figure(report: Report, suite: str) -> Figure:
     return figure
 
 
-def curves_figure(report: Report, suite: str) -> Figure | None:
+def curves_figure(report: Measurements, suite: str) -> Figure | None:
     """The reward through the episode, with a panel for each condition that kept it."""
     kept = [trial for trial in report.trials if trial.suite.name == suite and trial.curve]
     names = list(dict.fromkeys(trial.condition.name for trial in kept))[:_MAX_PANELS]
@@ -79,7 +79,7 @@ def curves_figure(report: Report, suite: str) -> Figure | None:
     return figure
 
 
-def _finish(figure: Figure, report: Report, suite: str) -> None:
+def _finish(figure: Figure, report: Measurements, suite: str) -> None:
     title = f"{suite}: {len(report.seeds):,} episodes a condition, 95% intervals"
     figure.suptitle(_wrap(title, 70), fontsize="medium")
     handles = [Line2D([], [], **_look(i)) for i in range(len(report.policies))]

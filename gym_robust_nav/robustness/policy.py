@@ -8,13 +8,17 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from gym_robust_nav.jit import Array
+from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model
+
+MAX_NAME = 200  # characters
 
 
 @runtime_checkable
 class Policy(Protocol):
     """Acts in a batch of episodes at once.
 
-    It may also have `env_id` and `env_settings`, which say where it is tested by default.
+    It may also have `env_id`, `env_settings` and `max_episode_steps`, which say where it is tested
+    by default, and a `name` and a `note` for the report.
     """
 
     def reset(self, seeds: Array) -> None:
@@ -37,7 +41,7 @@ class _Function:
 
 @dataclass
 class _Predictor:
-    """A model of Stable-Baselines3's kind, which may be recurrent."""
+    """Some other model with Stable-Baselines3's `predict`, which may be recurrent."""
 
     model: Any
     memory: Any = None
@@ -57,6 +61,8 @@ def as_policy(given: Any) -> Policy:
         raise ValueError(f"{given.__name__} is a class: give an instance of it as the policy")
     if isinstance(given, Policy):
         return given
+    if is_sb3_model(given):
+        return SB3Policy(given)
     if hasattr(given, "predict"):
         return _Predictor(given)
     if callable(given):
@@ -87,8 +93,12 @@ def name_policies(given: Any) -> dict[str, Any]:
 
 def check_name(owner: str, name: object) -> None:
     """Names go into tables and terminals, where control characters would act."""
-    if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= 200):
-        raise ValueError(f"the name of {owner} must be 1 to 200 printable characters, not {name!r}")
+    if not (
+        isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= MAX_NAME
+    ):
+        raise ValueError(
+            f"the name of {owner} must be 1 to {MAX_NAME} printable characters, not {name!r}"
+        )
 
 
 def _own_name(policy: Any) -> str:

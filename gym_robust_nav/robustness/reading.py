@@ -1,17 +1,18 @@
 """Reads one episode back from a report's folder."""
 
+import codecs
 import csv
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TextIO
 
 import msgspec
 
 from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.maps.first_release import upgrade_keywords
-from gym_robust_nav.robustness.conditions import MAX_STEPS
+from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.settings import whole_number
@@ -25,6 +26,7 @@ class Source(msgspec.Struct):
     policy: str
     learning: bool
     exploring: bool | None
+    champion: dict[str, Any] | None = None  # its file's content, since a run or a name may change
 
 
 class SavedTrial(msgspec.Struct):
@@ -36,11 +38,13 @@ class SavedTrial(msgspec.Struct):
 
 
 class _Manifest(msgspec.Struct):
+    format: int
     env_id: str
     seed: Annotated[int, msgspec.Meta(ge=0)]
     episodes: _Count
     sources: dict[str, Source]
     trials: list[SavedTrial]
+    batch_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)] = 1  # format 1 lacks it
 
 
 class _Row(msgspec.Struct):
@@ -57,6 +61,9 @@ class SavedEpisode(NamedTuple):
     seed: int
     steps: int
     total: float  # its return
+    format: int  # of its report
+    batch_size: int  # of the batch that it ran in
+    place: int  # in that batch
 
 
 def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> SavedEpisode:
@@ -70,8 +77,8 @@ def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> Save
         whole_number("row", row, 0, last)
     path = Path(folder, EPISODES)
     try:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            found = msgspec.convert(_pick(csv.DictReader(file), row), _Row, strict=False)
+        with path.open(newline="", encoding=_encoding(path), errors="replace") as file:
+            found = msgspec.convert(_pick(_read_table(file), row), _Row, strict=False)
         trial, episode = divmod(whole_number("row", found.row, 0, last), manifest.episodes)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
@@ -79,7 +86,34 @@ def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> Save
     saved = manifest.trials[trial]
     saved.env = upgrade_keywords(saved.env, CONFIGS[manifest.env_id].radius)
     source = manifest.sources.get(saved.policy)
-    return SavedEpisode(found.row, manifest.env_id, saved, source, seed, found.steps, found.total)
+    place = episode % manifest.batch_size
+    size = min(manifest.batch_size, manifest.episodes - (episode - place))
+    outcome = seed, found.steps, found.total
+    return SavedEpisode(
+        found.row, manifest.env_id, saved, source, *outcome, manifest.format, size, place
+    )
+
+
+def _encoding(path: Path) -> str:
+    """Spreadsheets save "Unicode text" as UTF-16. Only digits are read, so no other one matters."""
+    with path.open("rb") as file:
+        return (
+            "utf-16" if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+        )
+
+
+def _read_table(file: TextIO) -> Iterator[dict[str, str]]:
+    """The columns that a replay needs, with any usual separator and decimal mark."""
+    header = file.readline()
+    separator = max(",;\t", key=header.count)
+    names = next(csv.reader([header], delimiter=separator), [])
+    if missing := [name for name in ("row", "steps", "return") if name not in names]:
+        raise ValueError(f"it has no column {missing[0]!r}, between commas, semicolons or tabs")
+    for row in csv.DictReader(file, names, restval="", delimiter=separator):
+        yield {
+            name: row.get(name, "").replace(",", ".")
+            for name in ("row", "steps", "return", "score")
+        }
 
 
 def _pick(rows: Iterable[dict[str, str]], number: int | None) -> dict[str, str]:
@@ -97,8 +131,10 @@ def _read_manifest(path: Path) -> _Manifest:
         raise ValueError(f"{path.parent} is not a report's folder: it has no {path.name}")
     try:
         data = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
-        if data.get("format") != FORMAT:
-            raise ValueError(f"its format is {data.get('format')!r}; this release reads {FORMAT}")
+        if data.get("format") not in range(1, FORMAT + 1):
+            raise ValueError(
+                f"its format is {data.get('format')!r}; this release reads 1 to {FORMAT}"
+            )
         manifest = msgspec.convert(data, _Manifest)
         if manifest.env_id not in CONFIGS:  # `gym.make` would import whatever module it names
             raise ValueError(f"{manifest.env_id!r} is not one of this package's environments")

@@ -27,14 +27,16 @@ def film(episode: SavedEpisode, policy: Any, frames: int = FRAMES) -> list[Array
     env = gym.make(gym.spec(episode.env_id), trial.steps, render_mode="rgb_array", **trial.env)
     with env:
         observation, _ = env.reset(seed=episode.seed)
-        actor.reset(np.array([episode.seed], np.uint64))
+        # A neural network's rounding varies with the batch, so copies fill one of the same size.
+        size = episode.batch_size
+        actor.reset(np.full(size, episode.seed, np.uint64))
         pictures: list[Any] = [env.render()]
         steps, reward, total, over = 0, 0.0, 0.0, False
         while not over and steps < episode.steps:
-            actions = np.asarray(actor.act(observation[None], np.array([reward])))
-            if actions.shape[:1] != (1,):
-                raise ValueError(f"policy {trial.policy!r} gave {actions!r} for a batch of one")
-            observation, earned, terminated, truncated, _ = env.step(actions[0])
+            actions = np.asarray(actor.act(np.tile(observation, (size, 1)), np.full(size, reward)))
+            if actions.shape[:1] != (size,):
+                raise ValueError(f"policy {trial.policy!r} gave {actions!r} for a batch of {size}")
+            observation, earned, terminated, truncated, _ = env.step(actions[episode.place])
             reward, over = float(earned), terminated or truncated
             steps, total = steps + 1, total + reward
             if over or steps % every == 0:

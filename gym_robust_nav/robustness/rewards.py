@@ -22,6 +22,7 @@ class Ledger:
 
     def __init__(self, lanes: int, score_after: int, fault: int | None) -> None:
         self.returns = np.zeros(lanes)
+        self.least, self.most = 0.0, 1.0  # of any one reward: nothing and full pay, or past them
         self._steps = 0
         self._score_after, self._unscored = score_after, np.zeros(lanes)
         self._fault = fault
@@ -32,6 +33,7 @@ class Ledger:
 
     def add(self, rewards: Array) -> None:
         self.returns += rewards
+        self.least, self.most = min(self.least, rewards.min()), max(self.most, rewards.max())
         self._steps += 1
         if self._steps == self._score_after:
             self._unscored = self.returns.copy()

@@ -15,12 +15,15 @@ from gym_robust_nav.board import Board
 from gym_robust_nav.maps.arenas import ARENAS
 from gym_robust_nav.robustness.episodes import Trial
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST, check_unused, write_table
+from gym_robust_nav.robustness.measurements import Measurements, Row, labels
 from gym_robust_nav.robustness.plots import curves_figure, suite_figure
-from gym_robust_nav.robustness.report import Report, Row, labels
 from gym_robust_nav.robustness.style import figure_pixels, paper_style, save_figure
+from gym_robust_nav.robustness.tables import tables_as_text
 
 
-def save_report(report: Report, folder: str | os.PathLike[str], sources: Mapping[str, Any]) -> None:
+def save_report(
+    report: Measurements, folder: str | os.PathLike[str], sources: Mapping[str, Any]
+) -> None:
     folder = Path(folder)
     manifest = {
         "format": FORMAT,
@@ -28,6 +31,8 @@ def save_report(report: Report, folder: str | os.PathLike[str], sources: Mapping
         "env_id": report.env_id,
         "seed": report.seed,
         "episodes": len(report.seeds),
+        "batch_size": report.batch_size,
+        "notes": report.notes,
         "sources": msgspec.to_builtins(sources),
         "trials": [_describe(trial) for trial in report.trials],
     }
@@ -40,7 +45,7 @@ def save_report(report: Report, folder: str | os.PathLike[str], sources: Mapping
     write_table(folder / "worst.csv", report.worst)
     write_table(folder / "differences.csv", report.differences)
     write_table(folder / "curves.csv", _curve_rows(report))
-    tables = str(report)
+    tables = tables_as_text(report)
     (folder / "summary.txt").write_text(tables + "\n", "utf-8")
 
     with Board(folder / "tensorboard") as board, paper_style():
@@ -66,14 +71,14 @@ def _describe(trial: Trial) -> Row:
     return {**labels(trial), **timing, "env": env}
 
 
-def _curve_rows(report: Report) -> Iterator[Row]:
+def _curve_rows(report: Measurements) -> Iterator[Row]:
     for trial in report.trials:
         columns = [column.tolist() for column in trial.curve or ()]
         for step, (mean, low, high) in enumerate(zip(*columns, strict=True), 1):
             yield {**labels(trial), "step": step, "mean": mean, "low": low, "high": high}
 
 
-def _log_scalars(board: Board, report: Report, trials: list[Trial]) -> None:
+def _log_scalars(board: Board, report: Measurements, trials: list[Trial]) -> None:
     """TensorBoard's step is the level if all are whole numbers, and else the condition's index."""
     levels = [trial.condition.level for trial in trials]
     steps = [int(x) for x in levels if x is not None and x.is_integer() and 0 <= x < 2**53]

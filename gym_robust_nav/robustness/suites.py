@@ -6,6 +6,7 @@ from typing import Any
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.envs.stage import can_move, has_clutter
 from gym_robust_nav.robustness.conditions import Condition, Suite, read_suite
 from gym_robust_nav.settings import unknown_name
 
@@ -113,19 +114,46 @@ USUAL = {
 USUAL[KHEPERA_V1] = USUAL[KHEPERA]
 
 
-def find_suites(given: Any, config: WorldConfig) -> list[Suite]:
-    """The suites that `evaluate`'s argument means, for a policy whose home is `config`."""
-    if given is None:
-        given = USUAL[config.env_id][0]
+def unfit_suites(config: WorldConfig) -> dict[str, str]:
+    """The built-in suites that would test nothing in this world, each with the reason."""
+    unfit = {}
+    if not has_clutter(config):
+        unfit["layouts"] = "the map has no generated clutter (coverage= adds some)"
+    if not (can_move(config) and config.displacement):
+        why = "nothing on the map can move (coverage= adds obstacles)"
+        unfit |= dict.fromkeys(
+            ["disturbance", "drift"], why if config.displacement else "displacement is 0"
+        )
+    return unfit
+
+
+def left_out(given: Any, env_id: str, unfit: Mapping[str, str]) -> list[str]:
+    """A note for each suite that `find_suites` drops from "all"."""
+    if "all" not in _items(given, env_id, unfit):
+        return []
+    names = [name for name in USUAL[env_id] if name in unfit]
+    return [f"The suite {name} is left out, because {unfit[name]}." for name in names]
+
+
+def find_suites(
+    given: Any, config: WorldConfig, unfit: Mapping[str, str] | None = None
+) -> list[Suite]:
+    """The suites that `evaluate`'s argument means, for a policy whose home is `config`.
+
+    The `unfit` ones are left out of "all", and refused if they are named.
+    """
+    unfit = unfit_suites(config) if unfit is None else unfit
     suites, loose = [], []
-    for item in given if isinstance(given, list | tuple) else [given]:
+    for item in _items(given, config.env_id, unfit):
         if isinstance(item, Suite):
             suites.append(item)
         elif isinstance(item, os.PathLike) or (isinstance(item, str) and item.endswith(".toml")):
             suites.append(read_suite(item))
         elif isinstance(item, str):
-            names = USUAL[config.env_id] if item == "all" else [item]
-            suites += [_built_in(name, config) for name in names]
+            usual = [name for name in USUAL[config.env_id] if name not in unfit]
+            suites += [
+                _built_in(name, config, unfit) for name in (usual if item == "all" else [item])
+            ]
         else:
             loose.append(item)
     if loose or not suites:
@@ -136,8 +164,17 @@ def find_suites(given: Any, config: WorldConfig) -> list[Suite]:
     return suites
 
 
-def _built_in(name: str, config: WorldConfig) -> Suite:
+def _items(given: Any, env_id: str, unfit: Mapping[str, str]) -> list[Any]:
+    if given is None:
+        default = USUAL[env_id][0]
+        return ["all" if default in unfit else default]
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _built_in(name: str, config: WorldConfig, unfit: Mapping[str, str]) -> Suite:
     name = LATEST.get(name, name)
     if name not in SUITES:
         raise ValueError(unknown_name("suite", name, [*LATEST, "all", "FILE.toml"]))
+    if why := unfit.get(name.rpartition("-")[0]):
+        raise ValueError(f"the suite {name} would test nothing, because {why}")
     return Suite(name, SUITES[name](config), _AXES.get(name, "level"))

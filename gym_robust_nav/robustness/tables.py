@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gym_robust_nav.robustness.intervals import Estimate
-from gym_robust_nav.robustness.report import Report, Row
+from gym_robust_nav.robustness.measurements import Measurements, Row
 
 # The heading of each metric that is shown, and its number format.
 _COLUMNS = {
@@ -23,21 +23,23 @@ _COLUMNS = {
     "recovered": ("recovered", ".0%"),
     "steps_to_recover": ("in steps", ",.0f"),
 }
+# A rule of hyphens under the headings, which any encoding can print.
+_RULED_HEAD = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 
 
-def print_tables(report: Report, console: Console | None = None) -> None:
+def print_tables(report: Measurements, console: Console | None = None) -> None:
     console = console or Console()
     for part in _parts(report):
         console.print(part)
 
 
-def tables_as_text(report: Report) -> str:
+def tables_as_text(report: Measurements) -> str:
     text = io.StringIO()
     print_tables(report, Console(file=text, width=100, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def _parts(report: Report) -> Iterator[RenderableType]:
+def _parts(report: Measurements) -> Iterator[RenderableType]:
     """Names are always `Text`, which rich does not read as markup."""
     main, style = report.metrics[0], _COLUMNS[report.metrics[0]][1]
     count = f"{len(report.seeds):,} episodes a condition"
@@ -55,7 +57,9 @@ def _parts(report: Report) -> Iterator[RenderableType]:
             styles = [_COLUMNS[metric][1] for metric in columns][1:]
             others = [_number(cell.mean, each) for cell, each in zip(rest, styles, strict=True)]
             table.add_row(Text(trial.condition.name), _interval(first, style), *others)
-        yield Text(f"\n{worst['policy']} on {worst['suite']}", "bold")
+        limits = {trial.steps for trial in trials}
+        limit = f", up to {limits.pop():,} steps" if len(limits) == 1 else ""
+        yield Text(f"\n{worst['policy']} on {worst['suite']}{limit}", "bold")
         yield table
         if len(trials) > 1:
             yield Text(f"worst: {worst['condition']}, ") + _interval(_estimate(worst), style)
@@ -74,7 +78,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
 
 
 def _table(headings: list[str]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = Table(box=_RULED_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("condition", overflow="fold")
     for heading in headings:
         table.add_column(heading, justify="right", no_wrap=True)
@@ -87,7 +91,8 @@ def _estimate(row: Row) -> Estimate:
 
 def _interval(estimate: Estimate, style: str) -> Text:
     mean, low, high = (_number(value, style) for value in estimate[:3])
-    return Text.assemble(mean, (f" [{low}, {high}]".replace("%", ""), "dim"))
+    interval = " (n = 1)" if estimate.n == 1 and low == high else f" [{low}, {high}]"
+    return Text.assemble(mean, (interval.replace("%", ""), "dim"))
 
 
 def _number(value: float, style: str) -> str:

@@ -11,10 +11,14 @@ import pytest
 from PIL import Image, ImageSequence
 
 import trainers
-from gym_robust_nav import evaluate
+from gym_robust_nav import KHEPERA, evaluate
 from gym_robust_nav.robustness import Condition
+from gym_robust_nav.robustness.reading import read_episode
+from gym_robust_nav.robustness.replay import film
+from trainers.champion import SHIPPED
 from trainers.cli import main
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SUITE = '[[conditions]]\nname = "short"\nsteps = 60\n'
 MODULE = "import numpy as np\ndef ahead(seen):\n    return np.ones((len(seen), 2))\n"
 
@@ -135,7 +139,7 @@ def test_mistakes_get_one_line(report, capsys, command, message):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("report.json", '"format": 1', '"format": 2'),
+        ("report.json", '"format": 2', '"format": 3'),
         ("report.json", '"env_id": "', '"env_id": "my_robots:'),
         ("report.json", '"noise"', '"render_mode"'),
         ("report.json", "}", ""),
@@ -149,12 +153,37 @@ def test_a_damaged_report_is_named(report, capsys, name, old, new):
     assert f"cannot read {report / name}" in capsys.readouterr().err
 
 
-def test_a_ppo_zip_is_a_policy(report, capsys):
-    sb3 = pytest.importorskip("stable_baselines3")
-    sb3.PPO("MlpPolicy", "KheperaWallFollow-v0", seed=0, device="cpu").save("model.zip")
-    Path("short.toml").write_text(SUITE)
-    assert run("evaluate model.zip --env KheperaWallFollow-v0 --suite short.toml --out r") == 0
-    assert run("replay r --policy model.zip --frames 2") == 0
-    Path("model.zip").write_text("cut off")
-    assert run("evaluate model.zip") == 2
-    assert "is not a PPO model" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("separator", "encoding"), [(";", "cp1252"), ("\t", "utf-8"), ("\t", "utf-16")]
+)
+def test_replay_reads_other_separators_and_decimal_commas(report, separator, encoding):
+    kept = [{key: cell.replace(".", ",") for key, cell in row.items()} for row in rows(report)[:6]]
+    with (report / "episodes.csv").open("w", newline="", encoding=encoding) as file:
+        writer = csv.DictWriter(file, kept[0], delimiter=separator)
+        writer.writeheader()
+        writer.writerows(row | {"policy": "réseau"} for row in kept)
+    assert run("replay report --frames 2") == 0
+
+
+@pytest.mark.parametrize(("task", "row"), [("navigation", 1), ("khepera", 0), ("khepera", 3)])
+def test_a_report_of_the_first_format_replays(report, monkeypatch, task, row):
+    monkeypatch.setitem(SHIPPED, "gnp-robust", SHIPPED["gnp-paper"])  # as if it were retrained
+    shutil.copytree(FIXTURES / f"{task}-report-v1", "old")
+    assert run(f"replay old --row {row} --frames 2") == 0
+
+
+def test_a_report_replays_after_its_run_has_gone(prepared, report):
+    shutil.copytree(prepared / "net", "copy")
+    assert run("evaluate copy --suite nominal --episodes 2 --out r") == 0
+    shutil.rmtree("copy")
+    assert run("replay r --frames 2") == 0
+
+
+def test_a_policy_whose_rounding_varies_with_its_batch_replays(report):
+    class Rounding:
+        def __call__(self, seen):
+            return np.ones((len(seen), 2)) - 1e-3 * np.linspace(0, len(seen), len(seen))[:, None]
+
+    evaluate(Rounding(), KHEPERA, Condition("short", steps=20), 5, batch_size=3, out="r")
+    for row in range(5):
+        assert film(read_episode("r", row), Rounding(), 2)

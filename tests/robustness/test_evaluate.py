@@ -9,6 +9,7 @@ import pytest
 from gym_robust_nav import KHEPERA, NAVIGATION, evaluate
 from gym_robust_nav.maps import Map
 from gym_robust_nav.robustness import Condition, Suite, episodes
+from gym_robust_nav.robustness.intervals import estimate_bounded
 from gym_robust_nav.robustness.scripted import ScriptedNavigator, ScriptedWallFollower
 from gym_robust_nav.seeds import Purpose, derive_seeds
 
@@ -100,8 +101,8 @@ def test_each_row_is_what_gym_make_gives_for_its_seed(policy, settings):
             assert row["success"] == flags[-1]
     curve = report.trials[0].curve
     np.testing.assert_allclose(curve.mean, history.mean(axis=0), atol=1e-12)
-    half = 3.182446 * history.std(axis=0, ddof=1) / 2  # Student's t for 4 episodes
-    np.testing.assert_allclose(curve.high - curve.mean, half, atol=1e-6)
+    first = estimate_bounded(history[:, 0], report.trials[0].bounds["score"])
+    assert (curve.low[0], curve.high[0]) == pytest.approx((first.low, first.high))
 
 
 def test_all_face_the_same_test_episodes_and_the_seed_picks_them():
@@ -156,7 +157,7 @@ def test_the_worst_condition_has_an_interval_for_the_lowest_mean():
     report = evaluate(ScriptedWallFollower(), None, suite, 20)
     [worst], alone = report.worst, report.estimate(report.trial("broken"))
     assert (worst["condition"], worst["mean"]) == ("broken", alone.mean)
-    assert worst["low"] < alone.low < alone.high < worst["high"]
+    assert worst["low"] == alone.low < alone.high < worst["high"]
 
 
 @pytest.mark.parametrize(
@@ -205,6 +206,10 @@ def test_nan_for_an_episode_that_is_over_is_ignored():
         ({"suite": [Condition("a"), Condition("b", {"start": (1, 1)})]}, "'b'.*does not fit"),
         ({"suite": Condition("a", score_after=1_000)}, "below the step limit"),
         ({"suite": "sensor-model", "sensor_model": "measured"}, "no effect"),
+        ({"max_episode_steps": 50}, "max_episode_steps would have no effect"),
+        ({"max_episode_steps": 0}, "max_episode_steps must be"),
+        ({"suite": "drift", "map": "box"}, "drift-v0 would test nothing.*nothing on the map"),
+        ({"suite": "drift", "displacement": 0}, "displacement is 0"),
         ({"episodes": 0}, "episodes must be"),
         ({"episodes": 5_000_000}, "the limit is 10,000,000"),
         ({"seed": -1}, "seed must be"),

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,19 +7,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from gym_robust_nav import evaluate
+from gym_robust_nav.robustness import Condition
 from gym_robust_nav.robustness.intervals import (
+    bounded_interval,
+    estimate_bounded,
     estimate_mean,
-    estimate_rate,
-    estimate_rate_difference,
+    power_sums,
 )
+from trainers import load_policy
 
 
 @given(st.integers(0, 300), st.integers(0, 300))
-def test_rates_have_wilsons_interval(wins, losses):
-    if n := wins + losses:
-        expected = stats.binomtest(wins, n).proportion_ci(method="wilson")
-        found = estimate_rate([1] * wins + [0] * losses + [math.nan])
-        assert found == pytest.approx((wins / n, *expected, n))
+def test_rates_have_clopper_and_pearsons_interval(wins, losses):
+    if (n := wins + losses) >= 20:
+        expected = stats.binomtest(wins, n).proportion_ci(method="exact")
+        found = estimate_bounded([1] * wins + [0] * losses + [math.nan], (0, 1))
+        assert found == pytest.approx((wins / n, *expected, n), abs=0.05 / n)
+
+
+def test_an_interval_is_that_of_the_bayesian_bootstrap_with_one_value_at_the_bound():
+    generator = np.random.default_rng(0)
+    values = np.append(generator.normal(0.8, 0.03, 99), 0.1)
+    weights = generator.dirichlet(np.ones(101), 50_000)
+    low = np.quantile(weights @ np.append(values, 0), 0.025)
+    high = np.quantile(weights @ np.append(values, 1), 0.975)
+    assert estimate_bounded(values, (0, 1))[1:3] == pytest.approx((low, high), abs=0.002)
 
 
 @pytest.mark.parametrize("n", [2, 5, 500])
@@ -30,18 +44,50 @@ def test_means_have_students_interval(n):
 
 def test_too_few_values_give_no_interval():
     assert estimate_mean([2.0]) == pytest.approx((2, math.nan, math.nan, 1), nan_ok=True)
-    for estimator in estimate_mean, estimate_rate, estimate_rate_difference:
-        assert estimator([math.nan]) == pytest.approx((*[math.nan] * 3, 0), nan_ok=True)
+    for unknown in estimate_mean([math.nan]), estimate_bounded([math.nan], (0, 1)):
+        assert unknown == pytest.approx((*[math.nan] * 3, 0), nan_ok=True)
 
 
-@pytest.mark.parametrize(("win", "lose"), [(0.01, 0.0), (0.05, 0.02), (0.3, 0.3), (0.8, 0.05)])
-def test_paired_rates_cover_the_truth_95_times_in_100(win, lose):
-    n, covered = 40, 0.0
-    for wins in range(n + 1):
-        for losses in range(n + 1 - wins):
-            counts = wins, losses, n - wins - losses
-            found = estimate_rate_difference(np.repeat([1, -1, 0], counts))
-            if found.low <= win - lose <= found.high:
-                covered += stats.multinomial.pmf(counts, n, [win, lose, 1 - win - lose])
-            assert found.high - found.low < 0.65
-    assert covered > 0.94
+@pytest.mark.parametrize("n", [40, 200, 2_000])
+def test_any_rate_is_covered(n):
+    wins = np.arange(n + 1)
+    low, high = bounded_interval(np.outer(wins, power_sums(np.ones(1))), n, (0, 1))
+    for rate in np.geomspace(0.01 / n, 0.5, 200):
+        assert stats.binom.pmf(wins, n, rate) @ ((low <= rate) & (rate <= high)) > 0.945
+
+
+class Recorded:
+    """Keeps the rewards that a policy earns in its step 500, of which a curve shows the mean."""
+
+    def __init__(self, name):
+        self.policy, self.name = load_policy(name), name
+
+    def reset(self, seeds):
+        self.policy.reset(seeds)
+        self.steps = 0
+
+    def act(self, observations, rewards):
+        if self.steps == 500:
+            self.rewards = rewards.copy()
+        self.steps += 1
+        return self.policy.act(observations, rewards)
+
+
+def test_a_reports_intervals_cover_the_means_of_real_episodes_with_rare_failures():
+    policies = [Recorded("gnp-paper"), Recorded("khepera-scripted")]
+    pool = evaluate(policies, "KheperaWallFollow-v0", Condition("own"), 1_500, start="fixed")
+    generator, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        some = generator.integers(1_500, size=200)
+        trials = [
+            replace(trial, outcomes={name: each[some] for name, each in trial.outcomes.items()})
+            for trial in pool.trials
+        ]
+        sample = replace(pool, trials=trials)
+        rows = zip(*(it.summary + it.differences + it.worst for it in (pool, sample)), strict=True)
+        checks = [(row["low"], true["mean"], row["high"]) for true, row in rows if true["n"]]
+        rewards, bounds = policies[0].rewards, pool.trials[0].bounds["score"]
+        low, high = bounded_interval(power_sums(rewards[some]), 200, bounds)
+        covered.append([a <= b <= c for a, b, c in [*checks, (low, rewards.mean(), high)]])
+    assert np.mean(covered, axis=0).min() >= 0.93
+    assert sample.summary[0]["high"] - sample.summary[0]["low"] < 0.08

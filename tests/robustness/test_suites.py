@@ -85,3 +85,17 @@ def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(ValueError, match=f"bad.toml: .*{message}"):
         evaluate(ScriptedWallFollower(), suite=tmp_path / "bad.toml")
+
+
+def test_a_map_is_found_beside_its_suite_file(tmp_path):
+    (tmp_path / "lab.json").write_text('{"version": 1, "size": [700, 500]}')
+    path = tmp_path / "mine.toml"
+    path.write_text('[[conditions]]\nname = "lab"\nsteps = 2\nenv.map = "lab.json"\n')
+    [trial] = evaluate(ScriptedWallFollower(), suite=path, episodes=1).trials
+    assert Simulation(trial.config).stage.map.size == (700, 500)
+
+
+def test_drift_moves_the_one_obstacle_of_the_kheperas_map():
+    report = evaluate(ScriptedWallFollower(), suite="drift", episodes=8)
+    assert report.estimate(report.trial("still")) != report.estimate(report.trial("every 50 steps"))
+    assert "one is moved" in str(report)

@@ -18,7 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gym_robust_nav.maps import Disc, Map
-from tests.trainers.small import each_algorithm, play, result, small_run
+from tests.trainers.small import SMALL, each_algorithm, play, result, small_run
 from trainers import load_champion, load_policy, resume
 from trainers.algorithms import TRAINERS
 from trainers.runs.checkpoint import Checkpoint
@@ -51,7 +51,9 @@ def test_a_run_of_the_first_format_opens_and_resumes(algorithm):
     policy = load_policy(folder)
     assert play(policy, gym.make(policy.env_id, 5, **policy.env_settings), 0)[1] == 5
     load_champion(folder).save(Path("again.json"))
-    assert json.loads(Path("again.json").read_text()) == json.loads(champion)
+    again = json.loads(Path("again.json").read_text())
+    assert again.items() >= (json.loads(champion) | {"version": 2}).items()
+    assert policy.max_episode_steps == SMALL[algorithm]["max_episode_steps"]
 
     assert resume(folder, generations=4).generations_run == 2
     assert result(folder)[1].startswith(metrics)
@@ -62,8 +64,8 @@ def test_a_run_of_the_first_format_opens_and_resumes(algorithm):
 
 def newer(data):
     if data.startswith(b"{"):
-        return data.replace(b'"version": 1', b'"version": 2', 1)
-    return with_arrays(data, version=2)
+        return data.replace(b'"version": 1', b'"version": 9', 1)
+    return with_arrays(data, version=9)
 
 
 def with_arrays(data, **changes):
@@ -75,7 +77,7 @@ DAMAGE = {
     "no such file": None,
     "is empty": lambda data: b"",
     "cut off": lambda data: data[: len(data) // 2],
-    "version 2.*upgrade": newer,
+    "version 9.*upgrade": newer,
 }
 
 

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from gym_robust_nav.terminal import escaping_stdout
 from trainers.cli.stopping import INTERRUPTED, complain, exit_at_once_on_ctrl_c
 
 COMMANDS = {
@@ -36,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name not in COMMANDS:
             raise ValueError(f"unknown command {name!r}: choose from {', '.join(COMMANDS)}")
         # Imported late, so that a command loads only what it uses.
-        importlib.import_module(f"trainers.cli.{name}").main(arguments)
+        with escaping_stdout():
+            importlib.import_module(f"trainers.cli.{name}").main(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `robust-nav show RUN | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -32,8 +32,8 @@ _WORDS: dict[str, Any] = {
 _UNSET = object()
 _POLICIES = tyro.conf.arg(
     metavar="POLICY [POLICY ...]",
-    help="Run folders, champion files, module:object, PPO zips of Stable-Baselines3, or the "
-    f"shipped {', '.join(NAMES)}.",
+    help="Run folders, champion files, module:object, zips of Stable-Baselines3 (with a "
+    f"VecNormalize, as MODEL.zip,STATS.pkl), or the shipped {', '.join(NAMES)}.",
     help_behavior_hint="",
 )
 _SUITES = tyro.conf.arg(
@@ -57,10 +57,13 @@ class Options:
     """For each condition. By default 2,000 in navigation, and 200 on the Khepera."""
     seed: int = 0
     """Picks the episodes."""
+    max_episode_steps: int | None = None
+    """The step limit of conditions that set none. By default, that of each policy's run."""
     learning: bool = True
     """Whether GNP networks go on learning by SARSA."""
     exploring: bool | None = None
-    """Whether they make random choices. By default, only while they learn."""
+    """Whether policies make random choices. By default, networks do while they learn, and
+    Stable-Baselines3's models do if they have learned probabilities of discrete actions."""
     path_ratio: bool = True
     """Whether to find the shortest paths, which is slow among many obstacles."""
     batch_size: int = BATCH_SIZE
@@ -81,12 +84,14 @@ def main(arguments: Sequence[str]) -> None:
     if options.out:
         check_unused(options.out)
     switches = options.learning, options.exploring
+    policies = {name: open_policy(name, *switches) for name in options.policies}
     report = evaluate(
-        {name: open_policy(name, *switches) for name in options.policies},
+        policies,
         options.env,
         options.suite or None,
         options.episodes,
         options.seed,
+        max_episode_steps=options.max_episode_steps,
         batch_size=options.batch_size,
         threads=options.threads,
         path_ratio=options.path_ratio,
@@ -95,7 +100,7 @@ def main(arguments: Sequence[str]) -> None:
     )
     try:
         if options.out:
-            sources = {name: describe_source(name, *switches) for name in options.policies}
+            sources = {name: describe_source(name, policies[name], *switches) for name in policies}
             report.save(options.out, sources)
     finally:
         report.show()  # even if the disk is full

@@ -21,7 +21,9 @@ class Options:
     row: int | None = None
     """A number from the column `row` of episodes.csv. By default, the lowest-scoring episode."""
     policy: str | None = None
-    """The row's policy, if it has moved, or is a module:object or a zip."""
+    """The row's policy, if it was tested from Python, or is a module:object or a zip."""
+    exploring: bool | None = None
+    """Whether a policy that was tested from Python made random choices, as in `evaluate`."""
     out: Path | None = None
     """The GIF to write. By default row-N.gif, in the report's folder."""
     frames: int = FRAMES
@@ -36,7 +38,9 @@ def main(arguments: Sequence[str]) -> None:
         raise ValueError(f"{out} must end in .gif")
     if out.exists():
         raise ValueError(f"{out} exists: choose another name with --out")
-    frames = film(episode, reopen_policy(episode, options.policy), options.frames)
+    frames = film(
+        episode, reopen_policy(episode, options.policy, options.exploring), options.frames
+    )
     out.parent.mkdir(parents=True, exist_ok=True)
     save_gif(frames, out)
     print(

@@ -31,4 +31,6 @@ def main(arguments: Sequence[str]) -> None:
         f"# {champion.algorithm.upper()}, trained on {where} to generation {champion.generations}"
     )
     print(f"# Held-out score: {champion.describe_scores()}")
+    for caution in champion.cautions():
+        print(f"# {caution}")
     print(champion.controller.text())

@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gym_robust_nav.robustness.intervals import estimate_mean
+from gym_robust_nav.terminal import escaping_stdout
 from trainers.experiments.jobs import Outcome
 
 Row = dict[str, Any]
@@ -30,6 +31,7 @@ class Findings:
     def failures(self) -> dict[str, str]:
         return {name: it.error for name, it in self.outcomes.items() if it.status == "failed"}
 
+    @escaping_stdout()
     def show(self, console: Console | None = None) -> None:
         console = console or Console()
         for part in self.parts:

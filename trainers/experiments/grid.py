@@ -14,11 +14,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from gym_robust_nav.envs.config import CONFIGS
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.robustness.conditions import read_suite
+from gym_robust_nav.robustness.conditions import map_beside, read_suite
 from gym_robust_nav.settings import REQUIRED, Settings, setting, whole_number
 from trainers.experiments.experiment import MAX_RUNS
-from trainers.experiments.measures import conditions_of
+from trainers.experiments.measures import cases_of
 from trainers.runs.config import RunConfig
 from trainers.runs.files import reading
 from trainers.training import trainer_for
@@ -132,9 +131,7 @@ def _tables(file: SweepFile) -> tuple[dict[str, Any], dict[str, list[Any]]]:
 def _meaning(key: str, value: Any, home: Path) -> Any:
     if value == "None":  # TOML has no such value
         return None
-    if key == "map" and isinstance(value, str) and value and not value.isidentifier():
-        return home / Path(value).expanduser()
-    return value
+    return map_beside(home, value) if key == "map" else value
 
 
 def _seeded(config: RunConfig, seed: int) -> RunConfig:
@@ -152,8 +149,4 @@ def _try_suite(config: RunConfig, suite: Any) -> None:
     env_id = str(config.env_id)
     if env_id not in CONFIGS:
         raise ValueError(f"a suite runs only in {' or '.join(CONFIGS)}, not in {env_id}")
-    for condition, world in conditions_of(suite, env_id, config.env_settings):
-        try:
-            Simulation(world)
-        except ValueError as error:
-            raise ValueError(f"the suite's condition {condition.name!r}: {error}") from None
+    cases_of(suite, env_id, config.env_settings, config.trainer_settings().max_episode_steps)

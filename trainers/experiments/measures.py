@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav import NAVIGATION
-from gym_robust_nav.envs.config import CONFIGS, WorldConfig
-from gym_robust_nav.robustness import Condition, evaluate
+from gym_robust_nav.robustness import evaluate
+from gym_robust_nav.robustness.episodes import Case
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE
-from gym_robust_nav.robustness.suites import find_suites
+from gym_robust_nav.robustness.planning import Home, plan
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.champion import Champion
 from trainers.gp.genome import Program
@@ -19,36 +18,34 @@ from trainers.trials import protocol
 from trainers.trials.compiled import CompiledTrials
 
 
-def conditions_of(
-    suite: Any, env_id: str, env_settings: dict[str, Any]
-) -> list[tuple[Condition, WorldConfig]]:
-    """One suite's conditions, each with the env that it makes of a champion's own."""
-    [found] = find_suites(suite, CONFIGS[env_id].from_dict(env_settings))
-    return [(each, CONFIGS[env_id].from_dict(env_settings | each.env)) for each in found.conditions]
+def cases_of(
+    suite: Any, env_id: str, env_settings: dict[str, Any], steps: int | None
+) -> list[Case]:
+    """The cases that `evaluate` would run for a champion of this env and step limit."""
+    return plan({"champion": Home(env_id, env_settings, {}, steps)}, suite)[0]
 
 
 def suite_scores(champion: Champion, suite: Any, episodes: int, threads: int) -> dict[str, float]:
     """By condition, the success rate in navigation or the reward a step on the Khepera."""
     if isinstance(program := champion.controller, Program):
+        cases = cases_of(suite, NAVIGATION, champion.env_settings, champion.max_episode_steps)
         return {
-            condition.name: float(np.mean(successes(program, config, condition, episodes, threads)))
-            for condition, config in conditions_of(suite, NAVIGATION, champion.env_settings)
+            case.condition.name: float(np.mean(successes(program, case, episodes, threads)))
+            for case in cases
         }
     report = evaluate(champion.policy(), None, suite, episodes, threads=threads, path_ratio=False)
     return {trial.condition.name: report.estimate(trial).mean for trial in report.trials}
 
 
-def successes(
-    program: Program, config: WorldConfig, condition: Condition, episodes: int, threads: int
-) -> Sequence[bool]:
+def successes(program: Program, case: Case, episodes: int, threads: int) -> Sequence[bool]:
     """The episodes of `evaluate` in compiled rollouts, which skip a trapped robot's cycles."""
-    contestant = Programs(program.symbols[None], is_steady(config))
-    steps = condition.steps or gym.spec(NAVIGATION).max_episode_steps
-    assert steps is not None
+    contestant = Programs(program.symbols[None], is_steady(case.config))
     seeds, arrived = derive_seeds(Purpose.TEST, episodes, 0), []
     for first in range(0, episodes, BATCH_SIZE):
         some = seeds[first : first + BATCH_SIZE]
-        trials = CompiledTrials(config, [protocol.Condition()] * len(some), steps, threads)
+        trials = CompiledTrials(
+            case.config, [protocol.Condition()] * len(some), case.steps, threads
+        )
         trials.begin(some)
         arrived += trials.run(contestant, np.zeros(1, int), range(len(some)))[0]["success"].tolist()
     return arrived

@@ -128,7 +128,7 @@ class Network:
         lines.append(f"  start -> {self._name(self.nodes[START, 0]['next'])};")
         for node in self.reachable():
             name, subs = self._name(node), self.nodes[node]
-            functions = (self._function(node, sub).replace(">=", "≥") for sub in subs)
+            functions = (self._function(node, sub).replace(">=", "&ge;") for sub in subs)
             cells = "|".join(f"<s{i}> {function}" for i, function in enumerate(functions))
             shape = "Mrecord" if node < self.judgments else "record"
             lines.append(f'  {name} [shape={shape}, label="{{{name}|{{{cells}}}}}"];')

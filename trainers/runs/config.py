@@ -13,6 +13,7 @@ from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig, bare
 from gym_robust_nav.envs.stage import can_move, read_map
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.maps.sources import is_built_in
+from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import plain, unknown_name
 from trainers.algorithms import trainer_named
 from trainers.runs.files import read_json, reading, write_json
@@ -46,7 +47,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             world = CONFIGS[env].from_dict(env_settings)
             if world.disturbance and "disturbance" not in options and not can_move(world):
                 world = dataclasses.replace(world, disturbance=None)
-            env_settings = portable(world)
+            env_settings = portable(moving_something(world))
         try:
             json.dumps(env_settings := plain(env_settings))
         except TypeError as error:

@@ -26,8 +26,12 @@ def write_whole(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def labelled(kind: str, version: int, content: dict[str, Any]) -> dict[str, Any]:
+    return {"format": f"gym-robust-nav {kind}", "version": version, **content}
+
+
 def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
-    text = json.dumps({"format": f"gym-robust-nav {kind}", "version": version, **content}, indent=1)
+    text = json.dumps(labelled(kind, version, content), indent=1)
     if len(text) >= MAX_BYTES:
         raise ValueError(f"{path} would be larger than {MAX_BYTES >> 20} MB")
     write_whole(path, text.encode() + b"\n")
@@ -35,8 +39,13 @@ def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> 
 
 def read_json(path: Path, kind: str, version: int, layout: type[Stored]) -> Stored:
     """Call this within `reading`."""
-    data = json.loads(path.read_bytes())
-    if not isinstance(data, dict) or data.pop("format", None) != f"gym-robust-nav {kind}":
+    return read_labelled(json.loads(path.read_bytes()), kind, version, layout)
+
+
+def read_labelled(data: Any, kind: str, version: int, layout: type[Stored]) -> Stored:
+    """The defaults of `layout` stand for the fields that an earlier version lacks."""
+    data = dict(data) if isinstance(data, dict) else {}
+    if data.pop("format", None) != f"gym-robust-nav {kind}":
         raise ValueError(f"it is not a {kind} file")
     check_version(data.pop("version", None), version)
     return msgspec.convert(data, layout)
@@ -45,9 +54,9 @@ def read_json(path: Path, kind: str, version: int, layout: type[Stored]) -> Stor
 def check_version(found: Any, known: int) -> None:
     if type(found) is not int or found < 1:
         raise ValueError("it has no format version")
-    if found != known:
+    if found > known:
         raise ValueError(
-            f"its format is version {found}, and this release reads version {known}: "
+            f"its format is version {found}, and this release reads up to {known}: "
             "upgrade gym-robust-nav"
         )
 

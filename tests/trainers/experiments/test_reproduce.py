@@ -22,10 +22,8 @@ def test_compiled_episodes_are_those_of_evaluate(monkeypatch):
         report = evaluate(champion.policy(), suite=suite, episodes=12, path_ratio=False)
         expected = [trial.outcomes["success"].tolist() for trial in report.trials]
         found = [
-            measures.successes(champion.controller, config, condition, 12, 1)
-            for condition, config in measures.conditions_of(
-                suite, NAVIGATION, champion.env_settings
-            )
+            measures.successes(champion.controller, case, 12, 1)
+            for case in measures.cases_of(suite, NAVIGATION, champion.env_settings, None)
         ]
         assert found == expected
         assert 0 < np.mean(expected) < 1
