@@ -14,8 +14,8 @@ import numpy as np
 import tyro
 
 from gym_robust_nav import KHEPERA
-from gym_robust_nav.jit import Array
-from gym_robust_nav.sim.khepera import FULL_READING, RADIUS
+from gym_robust_nav._native import Array
+from gym_robust_nav.tasks.khepera.step import FULL_READING, RADIUS
 
 SIDE = 1_000  # of the empty box, whose right wall stands in for the real one
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.timing import Timing, Workload, timed
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.multi_agent import parallel_env
 from trainers import load_policy
 

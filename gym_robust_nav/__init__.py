@@ -3,9 +3,10 @@
 Importing this package registers the environments, and loads nothing heavy.
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
+from gym_robust_nav.registration import register_env
 
 if TYPE_CHECKING:
     from gym_robust_nav.robustness import evaluate as evaluate
@@ -14,25 +15,12 @@ NAVIGATION = "RobustNav-v0"
 KHEPERA = "KheperaWallFollow-v0"
 KHEPERA_V1 = "KheperaWallFollow-v1"
 
-for _id, _name, _limit in (
-    (NAVIGATION, "RobustNav", 10_000),
-    (KHEPERA, "KheperaWallFollow", 1_000),
-    (KHEPERA_V1, "KheperaWallFollowV1", 1_000),
-):
-    gymnasium.register(
-        _id,
-        entry_point=f"gym_robust_nav.envs.single:{_name}Env",
-        vector_entry_point=f"gym_robust_nav.envs.vector:{_name}VectorEnv",
-        max_episode_steps=_limit,
-        # The envs enforce the order of calls themselves, and each wrapper costs a tenth of a step.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
+register_env(NAVIGATION, "gym_robust_nav.tasks.navigation:Navigation", 10_000)
+register_env(KHEPERA, "gym_robust_nav.tasks.khepera:Khepera", 1_000)
+register_env(KHEPERA_V1, "gym_robust_nav.tasks.khepera:KheperaV1", 1_000)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "evaluate":  # it brings numba with it
-        from gym_robust_nav.robustness import evaluate
-
-        return evaluate
+    if name == "evaluate":  # It brings numba with it.
+        return importlib.import_module("gym_robust_nav.robustness").evaluate
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -13,7 +13,7 @@ from tensorboard.plugins.hparams import summary_v2 as hparams
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 
 _STEM = "events.out.tfevents"
 

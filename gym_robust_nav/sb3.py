@@ -10,9 +10,9 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from gym_robust_nav.envs.simulation import MAX_LANES
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.settings import whole_number
+from gym_robust_nav.sim.simulation import MAX_LANES
 from gym_robust_nav.wrappers.vector import autoreset_mode_of
 
 Infos = list[dict[str, Any]]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 
 _ASSIGNED = -1  # Gymnasium's `np_random_seed` once a user has set `np_random`
 

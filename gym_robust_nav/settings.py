@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import enum
+import functools
 import math
 import os
 import typing
@@ -19,6 +20,7 @@ def setting(default: Any, help: str, low: float | None = None, high: float | Non
 
 
 REQUIRED: Any = dataclasses.MISSING
+_type_hints = functools.cache(typing.get_type_hints)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,11 +28,15 @@ class Settings:
     """Converts each field to its annotated type, from plain data or NumPy's, and checks it."""
 
     def __post_init__(self) -> None:
-        types = typing.get_type_hints(type(self))
+        types = self.field_types()
         for field in dataclasses.fields(self):
             if types[field.name] is not Any:
                 value = _convert(field, getattr(self, field.name), types[field.name])
                 self._keep(field.name, value)
+
+    @classmethod
+    def field_types(cls) -> dict[str, Any]:
+        return _type_hints(cls)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -40,8 +46,8 @@ class Settings:
             if name not in fields:
                 raise ValueError(unknown_name("setting", name, list(fields)))
         for name, field in fields.items():
-            if field.default is REQUIRED and name not in values:
-                raise ValueError(f"{name} is missing: {field.metadata['help']}")
+            if field.default is field.default_factory is REQUIRED and name not in values:
+                raise ValueError(f"{name} is missing: {field.metadata.get('help', '')}")
         return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:
@@ -86,7 +92,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
 
 
 def describe_range(field: dataclasses.Field[Any]) -> str:
-    low, high = field.metadata["low"], field.metadata["high"]
+    low, high = field.metadata.get("low"), field.metadata.get("high")
     if low is None:
         return ""
     return f"{low:,} or more" if high is None else f"from {low:,} to {high:,}"
@@ -97,9 +103,9 @@ def _convert(field: dataclasses.Field[Any], given: Any, kind: Any) -> Any:
         value = msgspec.convert(plain(given), kind)
     except msgspec.ValidationError as error:
         raise ValueError(
-            f"{field.name} cannot be {given!r} ({error}). {field.metadata['help']}"
+            f"{field.name} cannot be {given!r} ({error}). {field.metadata.get('help', '')}"
         ) from None
-    low, high = field.metadata["low"], field.metadata["high"]
+    low, high = field.metadata.get("low"), field.metadata.get("high")
     for number in value if isinstance(value, tuple) else [value]:
         if not isinstance(number, int | float):
             continue

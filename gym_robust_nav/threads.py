@@ -1,16 +1,14 @@
 """Runs kernels on several cores.
 
-Kernels release the GIL, so a plain thread pool is enough. numba's own parallel loops are not
-used: they kill forked children, and abort when two Python threads call them.
+Kernels release the GIL, so plain threads are enough. numba's own parallel loops are not used: they
+kill forked children, and abort when two Python threads call them.
 """
 
 import functools
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
 
 MAX_THREADS = 256
 
@@ -27,36 +25,38 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
     if threads == 1:
         work(0)
         return
-    pool = _pool(os.getpid())
-    others = [pool.submit(work, thread) for thread in range(1, threads)]
+    errors: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def report(thread: int) -> None:
+        try:
+            work(thread)
+            errors.put(None)
+        except BaseException as error:
+            errors.put(error)
+
+    start_workers(report, threads - 1)
     try:
         work(0)
     finally:
-        for other in others:
-            other.exception()  # waits
-    for other in others:
-        other.result()
+        found = [errors.get() for _ in range(threads - 1)]
+    for error in filter(None, found):
+        raise error
 
 
-def call_helpers(work: Callable[[Any], object], tasks: Sequence[Any]) -> None:
-    """Hand each task to a thread, and forget it. A pool's records cost a tenth of a step."""
-    for helper, task in enumerate(tasks):
-        _inbox(os.getpid(), helper).put(functools.partial(work, task))
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """A pool for each process: a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix=f"robust-nav-{process}")
+def start_workers(work: Callable[[int], object], workers: int) -> None:
+    """Start `work(1)` to `work(workers)`, and do not wait. A pool's futures cost a tenth of a step."""
+    for worker in range(1, workers + 1):
+        _inbox(os.getpid(), worker).put(work)
 
 
 @functools.cache
-def _inbox(process: int, helper: int) -> SimpleQueue[Callable[[], object]]:
-    inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
+def _inbox(process: int, worker: int) -> SimpleQueue[Callable[[int], object]]:
+    """Each process has its own, because a forked child inherits the queue but not its thread."""
+    inbox: SimpleQueue[Callable[[int], object]] = SimpleQueue()
 
     def serve() -> None:
         while True:
-            inbox.get()()
+            inbox.get()(worker)
 
-    Thread(target=serve, name=f"robust-nav-{process}-helper-{helper}", daemon=True).start()
+    Thread(target=serve, name=f"robust-nav-{process}-worker-{worker}", daemon=True).start()
     return inbox

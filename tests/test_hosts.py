@@ -33,7 +33,7 @@ CHILDREN = """
 """
 # The cache treats all kernels alike, and these compile in a moment.
 CALLEE = """
-    from gym_robust_nav.jit import inline
+    from gym_robust_nav._native import inline
 
     @inline
     def scaled(x):
@@ -43,7 +43,7 @@ CALLER = """
     import sys
 
     from callee import scaled
-    from gym_robust_nav.jit import kernel
+    from gym_robust_nav._native import kernel
 
     @kernel
     def answer(x):

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.task import TASKS
 from gym_robust_nav.maps import Disc, Map, Polygon
 from tests.episodes import observe, script
 
@@ -89,19 +89,19 @@ def test_a_setting_has_the_same_effect_through_each_door(env_id, name, value):
 
 
 @pytest.mark.parametrize("door", DOORS)
-@pytest.mark.parametrize("env_id", CONFIGS)
+@pytest.mark.parametrize("env_id", TASKS)
 def test_map_and_scale_have_their_effect(door, env_id, tmp_path):
     Image.new("L", (40, 30), 255).save(path := tmp_path / "room.png")
     choices = [{"map": "box"}, {"map": path, "scale": 5}, {"map": path, "scale": 6}]
     assert len({trace(door, env_id, settings).tobytes() for settings in choices}) == 3
 
 
-@pytest.mark.parametrize("env_id", CONFIGS)
+@pytest.mark.parametrize("env_id", TASKS)
 def test_no_setting_is_left_out_above(env_id):
     tested = {"map", "scale", *(name for name, _ in CHANGES[env_id.replace("-v1", "-v0")])}
     # `reversing_costs` changes only rewards, which tests/sim/test_khepera_v1.py checks.
     tested.add("floor")  # it needs a map of several regions: see tests/maps/test_floor.py
-    assert tested == {it.name for it in dataclasses.fields(CONFIGS[env_id])} - {"reversing_costs"}
+    assert tested == {it.name for it in dataclasses.fields(TASKS[env_id])} - {"reversing_costs"}
 
 
 @pytest.mark.parametrize("door", DOORS)
@@ -151,14 +151,14 @@ def test_a_bad_setting_is_named_in_one_line(door, env_id, settings, message):
 def test_numpy_values_are_plain_settings():
     given = {"layout": np.int64(2), "disturbance": np.float32(0.5), "target": np.array([300, 200])}
     config = gym.make(NAVIGATION, **given).unwrapped.config
-    assert config == CONFIGS[NAVIGATION](layout=2, disturbance=0.5, target=(300, 200))
+    assert config == TASKS[NAVIGATION](layout=2, disturbance=0.5, target=(300, 200))
 
 
-@pytest.mark.parametrize("env_id", CONFIGS)
+@pytest.mark.parametrize("env_id", TASKS)
 def test_a_config_survives_json(env_id):
     world = Map((400, 300), [Polygon.rectangle(0, 0, 30, 30)], [Disc((200, 150), 20)])
     faults = [{"kind": "stuck", "sensor": [0], "start": [1, 5]}]
-    config = CONFIGS[env_id](map=world, disturbance=1, faults=faults)
+    config = TASKS[env_id](map=world, disturbance=1, faults=faults)
     stored = json.loads(json.dumps(config.to_dict(), allow_nan=False))
     expected = trace("single", env_id, {"map": world, "disturbance": 1, "faults": faults})
     np.testing.assert_array_equal(trace("single", env_id, stored), expected)

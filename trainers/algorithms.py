@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.settings import unknown_name
 from trainers.gnp.trainer import GNPTrainer
 from trainers.gp.trainer import GPTrainer

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from gym_robust_nav.board import Board
-from gym_robust_nav.envs.config import CONFIGS
-from gym_robust_nav.jit import Array
+from gym_robust_nav.task import TASKS
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness import evaluate
 from gym_robust_nav.robustness.worlds import starts_alike
 from gym_robust_nav.seeds import Purpose, derive_seeds
@@ -102,9 +102,9 @@ def _crown(
 
 def _has_one_episode(champion: Champion) -> bool:
     """Whether neither its env nor the champion leaves anything to chance."""
-    if champion.env_id not in CONFIGS:
+    if champion.env_id not in TASKS:
         return False
-    config = CONFIGS[champion.env_id].from_dict(champion.env_settings)
+    config = TASKS[champion.env_id].from_dict(champion.env_settings)
     if not starts_alike(config, derive_seeds(Purpose.HELD_OUT, _EPISODES_COMPARED)):
         return False  # which spares most runs the episodes below
     report = evaluate(champion.policy(), None, "nominal", _EPISODES_COMPARED, path_ratio=False)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig
+from gym_robust_nav.task import TASKS, KheperaConfig, Task
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.trials.compiled import CompiledTrials
 from trainers.trials.protocol import Condition, Trials
@@ -34,9 +34,9 @@ class Testbed:
         self.threads, self._population = threads, population
         self.envs: VectorEnv[Any, Any, Any] | None = None
         self._closes_envs = not isinstance(env, VectorEnv)
-        self.config: WorldConfig | None
-        if isinstance(env, str) and env in CONFIGS:
-            self.config = CONFIGS[env].from_dict(settings)
+        self.config: Task | None
+        if isinstance(env, str) and env in TASKS:
+            self.config = TASKS[env].from_dict(settings)
             self.observation_space: Any = self.config.observation_space()
             self.action_space = self.config.action_space()
             limit = gym.spec(env).max_episode_steps
@@ -123,7 +123,7 @@ def _make(env_id: str, settings: Mapping[str, Any]) -> VectorEnv[Any, Any, Any]:
         raise ValueError(f"cannot make the env {env_id!r}: {error}") from None
 
 
-def _look_inside(envs: VectorEnv[Any, Any, Any]) -> tuple[WorldConfig | None, int | None]:
+def _look_inside(envs: VectorEnv[Any, Any, Any]) -> tuple[Task | None, int | None]:
     """The config of the project's env under the wrappers, and the step limit, where known."""
     inner = envs.unwrapped
     if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
@@ -133,4 +133,4 @@ def _look_inside(envs: VectorEnv[Any, Any, Any]) -> tuple[WorldConfig | None, in
     else:
         config, spec = getattr(inner, "config", None), inner.spec
         limit = spec and spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
-    return config if isinstance(config, WorldConfig) else None, None if limit == -1 else limit
+    return config if isinstance(config, Task) else None, None if limit == -1 else limit

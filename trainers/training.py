@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gym_robust_nav.envs.config import WorldConfig
+from gym_robust_nav.task import Task
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
@@ -137,7 +137,7 @@ def trainer_for(
         yield trainer_named(config.algorithm)(settings, testbed), config, testbed
 
 
-def _check_disturbance(world: WorldConfig | None) -> None:
+def _check_disturbance(world: Task | None) -> None:
     """A user's own env is not ours to change, so a disturbance that moves nothing is refused."""
     if (
         world

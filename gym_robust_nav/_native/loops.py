@@ -38,7 +38,9 @@ def true_indices(call: Call, flags: Any) -> Any:
     data = call.context.make_array(call.kinds[0])(call.context, builder, flags).data
     halves = builder.bitcast(data, half.as_pointer())
     loaded = (builder.load(builder.gep(halves, [_WORD(i)]), align=1) for i in range(2))
-    words = (builder.bitcast(builder.icmp_unsigned("!=", each, half(None)), _WORD) for each in loaded)
+    words = (
+        builder.bitcast(builder.icmp_unsigned("!=", each, half(None)), _WORD) for each in loaded
+    )
     return _iterator(builder, *words)
 
 

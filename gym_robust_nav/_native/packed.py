@@ -211,7 +211,9 @@ def _count_words(kind: Any) -> int:
         return sum(map(_count_words, kind))
     if isinstance(kind, types.Array):
         return int(1 + kind.ndim)
-    return 0 if isinstance(kind, types.NoneType | FunctionType) else 1 + isinstance(kind, _BoundType)
+    return (
+        0 if isinstance(kind, types.NoneType | FunctionType) else 1 + isinstance(kind, _BoundType)
+    )
 
 
 def _rebuild(call: Call, kind: Any, words: Iterator[Any]) -> Any:
@@ -223,7 +225,9 @@ def _rebuild(call: Call, kind: Any, words: Iterator[Any]) -> Any:
         data, *shape = itertools.islice(words, 1 + kind.ndim)
         itemsize = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
         strides = [*itertools.accumulate(shape[:0:-1], builder.mul, initial=itemsize)][::-1]
-        populate_array(array, builder.inttoptr(data, array.data.type), shape, strides, itemsize, None)
+        populate_array(
+            array, builder.inttoptr(data, array.data.type), shape, strides, itemsize, None
+        )
         return array._getvalue()
     if isinstance(kind, types.NoneType | FunctionType):
         return context.get_dummy_value()

@@ -6,14 +6,15 @@ from typing import Any, Generic, TypeVar
 
 from gymnasium.envs.registration import EnvSpec
 
-from gym_robust_nav.envs.config import WorldConfig
 from gym_robust_nav.settings import plain
+from gym_robust_nav.task import Task, task_class
 
 Value = TypeVar("Value")
 
 _RESET_OPTIONS = ("disturbance", "faults", "target")  # keywords that `reset` takes too
-_ENV_KEYWORDS = (  # those that are no field of a config
+_ENV_KEYWORDS = (  # those that are no field of a task
     "autoreset_mode",
+    "fault_info",
     "max_cycles",
     "max_episode_steps",
     "num_envs",
@@ -51,7 +52,7 @@ class _Keyword:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        raise AttributeError(f"{self._name} is a keyword, not an attribute: see env.config")
+        raise AttributeError(f"{self._name} is a keyword, not an attribute: see env.task")
 
     def __set__(self, instance: Any, value: Any) -> None:
         advice = "give it when you make the env"
@@ -60,23 +61,21 @@ class _Keyword:
         raise AttributeError(f"setting {self._name} as an attribute would do nothing: {advice}")
 
 
-def refuse_keyword_attributes(env_class: type, config_class: type[WorldConfig]) -> None:
-    """Make `env.disturbance = 1` and the like raise. Unlike `__setattr__`, this slows no step."""
-    for name in keywords_of(config_class):
+def keywords_of(task: Task | type[Task]) -> list[str]:
+    return [*(field.name for field in dataclasses.fields(task)), *_ENV_KEYWORDS]
+
+
+def read_task(env: object, given: str | type[Task], keywords: Mapping[str, Any]) -> Task:
+    """The task of a new env, whose class then refuses `env.disturbance = 1` and the like."""
+    kind = task_class(given)
+    for name in keywords_of(kind):
         # Libraries tell a vector env from a single one by whether it has `num_envs`.
-        if name != "num_envs" and not hasattr(env_class, name):
-            setattr(env_class, name, _Keyword(name))
-
-
-def keywords_of(config: WorldConfig | type[WorldConfig]) -> list[str]:
-    return [*(field.name for field in dataclasses.fields(config)), *_ENV_KEYWORDS]
-
-
-def read_keywords(config_class: type[WorldConfig], keywords: Mapping[str, Any]) -> WorldConfig:
-    """Libraries such as TorchRL try a keyword, and drop it if they get Python's usual error."""
-    fields = {field.name for field in dataclasses.fields(config_class)}
+        if name != "num_envs" and not hasattr(type(env), name):
+            setattr(type(env), name, _Keyword(name))  # Unlike `__setattr__`, this slows no step.
+    # Libraries such as TorchRL try a keyword, and drop it if they get Python's usual error.
+    fields = {field.name for field in dataclasses.fields(kind)}
     try:
-        return config_class.from_dict(keywords)
+        return kind.from_dict(keywords)
     except ValueError as error:
         for name in keywords:
             if name not in fields:
@@ -85,12 +84,12 @@ def read_keywords(config_class: type[WorldConfig], keywords: Mapping[str, Any]) 
         raise
 
 
-def check_options(config: WorldConfig, options: Any) -> None:
+def check_options(task: Task, options: Any) -> None:
     """Refuse a keyword that `reset` cannot change. Other names may be meant for a wrapper."""
     if options and not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict, not {options!r}")
     for name in options or ():
-        if name not in _RESET_OPTIONS and name in keywords_of(config):
+        if name not in _RESET_OPTIONS and name in keywords_of(task):
             hint = ', or give the option "pose"' if name == "start" else ""
             raise ValueError(f"{name} is not a reset option: give it when you make the env{hint}")
 

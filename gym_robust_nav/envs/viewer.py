@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.settings import unknown_name
+from gym_robust_nav.sim.simulation import Simulation
 
 if TYPE_CHECKING:
     from gym_robust_nav.rendering import Painter

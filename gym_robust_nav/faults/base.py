@@ -122,7 +122,10 @@ class Fault(Settings):
     def to_dict(self) -> dict[str, Any]:
         usual = {"chance": 1.0, "stream": None, "width": 1}.items()
         fields = super().to_dict().items()
-        return {"kind": self.kind, **{key: value for key, value in fields if (key, value) not in usual}}
+        return {
+            "kind": self.kind,
+            **{key: value for key, value in fields if (key, value) not in usual},
+        }
 
     @classmethod
     @functools.cache

@@ -68,11 +68,16 @@ class Injector(Repacking):
         rules = self._rules(read_faults(faults))
         floats = sum(place.width * place.memory_size for place in rules) * self._robots
         if 4 * floats > _MAX_BYTES:
-            raise ValueError(f"the faults would remember more than {_MAX_BYTES >> 30} GB of readings")
+            raise ValueError(
+                f"the faults would remember more than {_MAX_BYTES >> 30} GB of readings"
+            )
         changed, groups = Injector(self._robots, self._channels), {}
         for place in sorted({*self._groups, *rules}):
             if place in self._groups:
-                group, sources = copy.deepcopy(self._groups[place][0]), self._groups[place][1].copy()
+                group, sources = (
+                    copy.deepcopy(self._groups[place][0]),
+                    self._groups[place][1].copy(),
+                )
             else:
                 group = _new_group(self._robots, KINDS[place.kind].signal, *place[2:])
                 sources = np.full(self._robots, None)
@@ -92,7 +97,9 @@ class Injector(Repacking):
                 fault, stream = sources[robot], int(group.rules["stream"][robot])
                 values = zip(fault.parameters().items(), drawn["parameters"], strict=False)
                 fixed = {name: kind(float(str(value))) for (name, kind), value in values}
-                fixed |= fault.placed(int(drawn["first"]), place.width, self._channels[fault.signal])
+                fixed |= fault.placed(
+                    int(drawn["first"]), place.width, self._channels[fault.signal]
+                )
                 fixed |= {"start": start, "stop": None if stop == NEVER else stop, "chance": 1.0}
                 fixed["stream"] = None if stream == len(found) else stream
                 found.setdefault(stream, dataclasses.replace(fault, **fixed).to_dict())
@@ -153,8 +160,14 @@ def channels_of(space: Any, idle: Any = None) -> Channels:
 
 
 def _new_group(robots: int, signal: Signal, width: int, memory_size: int) -> Group:
-    rules, drawn, times = np.zeros(robots, RULE), np.zeros(robots, DRAWN), np.full((2, robots), NEVER)
-    return Group(int(signal), rules, drawn, times, np.zeros((robots, width, memory_size), np.float32))
+    rules, drawn, times = (
+        np.zeros(robots, RULE),
+        np.zeros(robots, DRAWN),
+        np.full((2, robots), NEVER),
+    )
+    return Group(
+        int(signal), rules, drawn, times, np.zeros((robots, width, memory_size), np.float32)
+    )
 
 
 def _round_up(bounds: Array) -> Array:

@@ -24,7 +24,9 @@ def block_each_other(meet: Any, worlds: Worlds, robots: Array, count: int) -> No
     for i in range(count):
         robot = robot_at(robots, i)
         if robot.advance != 0 or robot.turn != 0:
-            robot.bumped = fold_others(_meets, robot.bumped, (meet, worlds), robots, count, i, limit)
+            robot.bumped = fold_others(
+                _meets, robot.bumped, (meet, worlds), robots, count, i, limit
+            )
 
 
 @inline

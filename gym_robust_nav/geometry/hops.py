@@ -7,6 +7,7 @@ import numpy as np
 
 from gym_robust_nav._native import Array, Record, float32, inline
 from gym_robust_nav._native.loops import true_indices
+from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav._native.records import BATCH, record_at
 from gym_robust_nav._native.vector_arrays import put, smallest_of_rows, store
 from gym_robust_nav._native.vectors import WIDTH, full
@@ -19,7 +20,6 @@ from gym_robust_nav.geometry.neighbour_lists import (
 )
 from gym_robust_nav.geometry.queries import UNMOVED, nearer_outlines
 from gym_robust_nav.geometry.robots import Worlds, new_flags, new_rows, world_of
-from gym_robust_nav._native.memory import on_stack
 
 _DOUBTS = 3  # Rounding enters the clearance, the subtractions since, and the test that is skipped.
 new_distances = on_stack((BATCH,), np.float32)
@@ -35,6 +35,7 @@ def test_hops(
         robot = record_at(robots, i)
         robot.next_x = robot.x + robot.advance * robot.cos
         robot.next_y = robot.y + robot.advance * robot.sin
+        robot.next_cos, robot.next_sin = robot.cos, robot.sin
         length = float32(abs(robot.advance))
         robot.next_clearance = robot.clearance - length
         robot.unsure = (length > 0) & (robot.next_clearance < float32(_DOUBTS * worlds.rounding))
@@ -43,7 +44,9 @@ def test_hops(
             robot.unsure |= robot.strayed
     if lists is not None:
         for i in true_indices(robots.strayed):
-            renew_list(lists, first + i, record_at(robots, i), world_of(worlds, record_at(robots, i)))
+            renew_list(
+                lists, first + i, record_at(robots, i), world_of(worlds, record_at(robots, i))
+            )
         _measure_first_blocks(lists, robots, first, nearest)
     for i in range(BATCH):
         remaining[i] = robots.unsure[i] & (robots.list_blocks[i] != 1)

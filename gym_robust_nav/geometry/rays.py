@@ -79,7 +79,14 @@ class RayTable(NamedTuple):
     max_range: float
     sweep_radius: float
     reach: float
-    wedge: Any  # If the rays fan out from the centre, it holds the inward normals of the fan's sides.
+    wedge: (
+        Any  # If the rays fan out from the centre, it holds the inward normals of the fan's sides.
+    )
+
+    def for_each(self, robots: int) -> "RayTable":
+        """A table in which each robot's rays can be turned, to anywhere."""
+        wedge = self.wedge and ((0.0, 0.0), (0.0, 0.0))
+        return self._replace(rows=self.rows.repeat(robots, axis=0), wedge=wedge)
 
 
 @inline
@@ -118,6 +125,17 @@ def group_of(rays: RayTable, index: int, robot: Record, group: int) -> RayGroup:
 
 
 @inline
+def turn_rays(rays: RayTable, turned: RayTable, index: int, wanted: Array, applied: Array) -> None:
+    """Bring the angles by which one robot's rays are turned from `applied` to `wanted`."""
+    for ray in range(len(wanted)):
+        if wanted[ray] != applied[ray]:
+            applied[ray], cos, sin = wanted[ray], math.cos(wanted[ray]), math.sin(wanted[ray])
+            straight, own = rays.rows[0, ray // WIDTH], turned.rows[index, ray // WIDTH]
+            dx, dy = straight[DX, ray % WIDTH], straight[DY, ray % WIDTH]
+            own[DX, ray % WIDTH], own[DY, ray % WIDTH] = dx * cos - dy * sin, dx * sin + dy * cos
+
+
+@inline
 def cast_at_block(
     rays: RayTable, index: int, robot: Record, capsules: Capsule, chosen: int, ranges: Array
 ) -> None:
@@ -129,7 +147,9 @@ def cast_at_block(
             pick(radius, slot),
         )  # fmt: skip
         for group in range(len(ranges)):
-            found = cast(one, float32(robot.x), float32(robot.y), group_of(rays, index, robot, group))
+            found = cast(
+                one, float32(robot.x), float32(robot.y), group_of(rays, index, robot, group)
+            )
             store(minimum(load(ranges, group), found), ranges, group)
 
 

@@ -155,9 +155,16 @@ def _gaps(body: Body, frame: Frame, capsules: Capsule) -> Float8:
     bx, by = ax + ux * capsules.length, ay + uy * capsules.length
     length, width = float32(body.half_length), float32(body.half_width)
     # Unless the two cross, the nearest pair holds an end of the segment or a corner of the box.
-    squared = minimum(_squared_to_box(ax, ay, length, width), _squared_to_box(bx, by, length, width))
+    squared = minimum(
+        _squared_to_box(ax, ay, length, width), _squared_to_box(bx, by, length, width)
+    )
     local = Capsule(ax, ay, ux, uy, capsules.length, capsules.radius)
-    for corner_x, corner_y in (length, width), (length, -width), (-length, width), (-length, -width):
+    for corner_x, corner_y in (
+        (length, width),
+        (length, -width),
+        (-length, width),
+        (-length, -width),
+    ):
         squared = minimum(squared, squared_distances(local, corner_x, corner_y))
     crosses = (
         (absolute(ax + bx) - absolute(ax - bx) < 2 * length)

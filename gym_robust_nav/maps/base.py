@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.scene import Floor, Scene, build_scene
 from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.raster import covered
 from gym_robust_nav.maps.shapes import (
@@ -21,7 +22,6 @@ from gym_robust_nav.maps.shapes import (
     capsules,
     numbers,
 )
-from gym_robust_nav.sim.scene import Floor, Scene, build_scene
 
 Pose = tuple[float, float, float]  # x, y and the heading in radians
 

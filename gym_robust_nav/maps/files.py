@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.base import BaseMap, positive
 from gym_robust_nav.maps.formats import images, ros
 from gym_robust_nav.maps.formats.movingai import read_movingai

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.queries import measure_gaps
+from gym_robust_nav.geometry.scene import HOME, Floor, build_variants, whole_arena, without_bodies
 from gym_robust_nav.maps.base import BaseMap
 from gym_robust_nav.maps.raster import bounding_box, covered, open_box
 from gym_robust_nav.maps.regions import floor_label
-from gym_robust_nav.sim.queries import measure_gaps
-from gym_robust_nav.sim.scene import HOME, Floor, build_worlds, whole_arena, without_bodies
 
 _FINEST, _COARSEST = 1 / 8, 1 / 2  # a cell's side in robot radii, where the next line allows it
 _USUAL_CELLS, _MAX_CELLS = 500**2, 3_000**2
@@ -74,16 +74,16 @@ def _grid_over(arena: BaseMap, radius: float) -> _Grid:
 def _free_cells(arena: BaseMap, grid: _Grid, radius: float, room: float) -> tuple[Array, Array]:
     """The cells whose centres are `room` away from the walls, and those that are from any solid."""
     scene = arena.scene(radius, 2 * room)
-    worlds, shape = build_worlds(scene, 0), (len(grid.ys), len(grid.xs))
+    variants, shape = build_variants(scene, 0), (len(grid.ys), len(grid.xs))
     bands = np.array_split(grid.ys, min(math.prod(shape) // _CELLS_AT_ONCE + 1, len(grid.ys)))
     free, found = np.ones(shape, bool), list[Array]()
-    for solids, world in (arena.walls, without_bodies(worlds)), (arena.obstacles, worlds):
+    for solids, variant in (arena.walls, without_bodies(variants)), (arena.obstacles, variants):
         if solids or not found:
             roomy = []
             for ys in bands:
                 points = np.stack(np.meshgrid(grid.xs, ys), axis=-1).reshape(-1, 2)
                 gaps = np.empty(len(points))
-                measure_gaps(scene, world, HOME, points, gaps)
+                measure_gaps(scene, variant, HOME, points, gaps)
                 roomy.append(gaps >= room - radius)
             buried = covered(solids, (grid.left, grid.bottom), grid.cell, *shape)
             free = free & np.concatenate(roomy).reshape(shape) & ~buried

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.shapes import numbers
 
 _FARTHEST = 10**9  # metres: surveyed maps count from the equator

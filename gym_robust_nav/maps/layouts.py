@@ -1,35 +1,23 @@
 """Generated layouts: clutter, scattered over an arena."""
 
 import dataclasses
-from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.clutter import LAYOUTS_TRIED, WALLED_OFF, Clutter, lay_out
+from gym_robust_nav.geometry.neighbours import neighbour_list
+from gym_robust_nav.geometry.reachability import plan_search
+from gym_robust_nav.geometry.scene import DRAFT, Scene, build_variants
 from gym_robust_nav.maps.arenas import field
 from gym_robust_nav.maps.base import positive
 from gym_robust_nav.maps.clutter import clutter_pieces
 from gym_robust_nav.maps.map import Map
 from gym_robust_nav.maps.shapes import numbers
 from gym_robust_nav.settings import whole_number
-from gym_robust_nav.sim.links import Trip
-from gym_robust_nav.sim.neighbours import neighbour_list
-from gym_robust_nav.sim.passage import is_open, plan_trip
-from gym_robust_nav.sim.scatter import Clutter, scatter
-from gym_robust_nav.sim.scene import DRAFT, Scene, Worlds, build_worlds
 
 FIELD_COVERAGE = 0.2
-_GAP = 2.2  # in robot radii, like the next
-_MARGIN = 8.0
-_LAYOUTS_TRIED = 64
-_NEARLY = 8  # with more pieces left over than this, another try would not help
-_REDRAW = 2**48  # added to the number of the episode, which never gets this far
-
-
-class Recipe(NamedTuple):
-    first: int  # the obstacles from this one on are clutter
-    coverage: float
-    gap: float | None
+_GAP = 2.2  # It is in robot radii.
 
 
 def generate_layout(
@@ -51,41 +39,34 @@ def generate_layout(
     assert bare.start and bare.target
     arena = dataclasses.replace(bare, obstacles=clutter_pieces(bare, coverage, radius))
     scene = arena.scene(radius, 2 * radius)
-    worlds = build_worlds(scene, 0)
-    kept = np.array([bare.start[:2], bare.target])
-    trip = plan_trip(scene, worlds, bare.start[:2], bare.target)
-    lay_out(scene, worlds, Recipe(0, coverage, gap), kept, trip, layout, 0)
-    return arena.with_offsets(worlds.offsets[DRAFT])
-
-
-def lay_out(
-    scene: Scene,
-    worlds: Worlds,
-    recipe: Recipe,
-    kept: Array,
-    trip: Trip | None,
-    seed: int,
-    episode: int,
-) -> None:
-    """Scatter the clutter into the world `DRAFT`, well clear of the points `kept` [n, xy].
-
-    A layout that nearly fits, or that leaves no way for the trip, is drawn again.
-    """
-    gap = _GAP * scene.radius if recipe.gap is None else float(recipe.gap)
-    clutter = Clutter(recipe.first, gap, _MARGIN * scene.radius, kept, neighbour_list(scene))
-    options = f"with coverage={recipe.coverage:g} and gap={gap:g}"
-    for attempt in range(_LAYOUTS_TRIED):
-        draw = episode + attempt * _REDRAW
-        if left_over := scatter(scene, worlds, DRAFT, clutter, np.uint64(seed), draw):
-            if left_over <= _NEARLY and attempt + 1 < _LAYOUTS_TRIED:
-                continue
-            pieces = len(scene.bodies) - recipe.first
-            raise ValueError(
-                f"only {pieces - left_over:,} of {pieces:,} obstacles fit {options}: lower either"
-            )
-        if trip is None or is_open(scene, worlds, DRAFT, trip):
-            return
-    raise ValueError(
-        f"the target is walled off in each of {_LAYOUTS_TRIED} layouts {options}: lower coverage "
-        "or widen gap"
+    variants = build_variants(scene, 0)
+    search = plan_search(scene, variants, bare.start[:2], bare.target)
+    clutter = clutter_of(scene, 0, gap, np.array([bare.start[:2], bare.target]))
+    check_layout(
+        lay_out(scene, variants, DRAFT, clutter, search, np.uint64(layout), 0),
+        scene,
+        clutter,
+        coverage,
     )
+    return arena.with_offsets(variants.offsets[DRAFT])
+
+
+def clutter_of(scene: Scene, first: int, gap: float | None, keep_out: Array) -> Clutter:
+    """For the obstacles from number `first` on."""
+    gap = _GAP * scene.radius if gap is None else float(gap)
+    return Clutter(first, gap, keep_out, neighbour_list(scene))
+
+
+def check_layout(failure: int, scene: Scene, clutter: Clutter, coverage: float) -> None:
+    """Raise an error for what `lay_out` returned, unless it succeeded."""
+    options = f"with coverage={coverage:g} and gap={clutter.gap:g}"
+    if failure == WALLED_OFF:
+        raise ValueError(
+            f"the target is walled off in each of {LAYOUTS_TRIED} layouts {options}: lower coverage "
+            "or widen gap"
+        )
+    if failure:
+        pieces = len(scene.bodies) - clutter.first
+        raise ValueError(
+            f"only {pieces - failure:,} of {pieces:,} obstacles fit {options}: lower either"
+        )

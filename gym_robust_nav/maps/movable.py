@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.tracing import Movable
 
 # In corridor widths.

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.scene import Floor
 from gym_robust_nav.maps.base import BaseMap
 from gym_robust_nav.maps.canvas import FINE, Canvas, Colour, View
 from gym_robust_nav.maps.raster import covered, open_box
 from gym_robust_nav.maps.shapes import Shape
-from gym_robust_nav.sim.scene import Floor
 
 FLOOR, WALL = (248, 247, 243), (47, 56, 72)
 OBSTACLE, OBSTACLE_EDGE = (176, 187, 202), (128, 142, 163)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, kernel
+from gym_robust_nav._native import Array, kernel
+from gym_robust_nav.geometry.queries import mark_floor, measure_gaps, random_place, robot_fits
+from gym_robust_nav.geometry.scene import HOME, Floor, Scene, Variants, build_variants
 from gym_robust_nav.maps.map import Map
-from gym_robust_nav.sim.queries import mark_floor, measure_gaps, random_place, robot_fits
-from gym_robust_nav.sim.scene import HOME, Floor, Scene, Worlds, build_worlds
 
 Point = tuple[float, float]
 
@@ -25,13 +25,13 @@ class _Region(NamedTuple):
     members: Array  # bool [row, column]
 
 
-def open_places(scene: Scene, worlds: Worlds, world: int, near: Array | None = None) -> Array:
+def open_places(scene: Scene, variants: Variants, variant: int, near: Array | None = None) -> Array:
     """Points [n, xy] of a lattice, all free and all joined by straight moves between neighbours.
 
     They fill the largest such region of the floor, or the one that can be reached from the point
     `near`. In a map far larger than a robot can cross in an episode, they lie in one part of it.
     """
-    region = _region(scene, worlds, world, near)
+    region = _region(scene, variants, variant, near)
     return np.asarray(region.points[region.members])
 
 
@@ -41,7 +41,9 @@ def choose_ends(
     """Those that are None, chosen in the open, far apart, and with a way between them."""
     scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius, floor=floor)
     known = start or target
-    points, gaps, members = _region(scene, build_worlds(scene, 0), HOME, known and np.array(known))
+    points, gaps, members = _region(
+        scene, build_variants(scene, 0), HOME, known and np.array(known)
+    )
     roomy = members & (gaps >= np.median(gaps[members]) - 1e-2)
     first = known or _point(points[roomy][points[roomy].sum(axis=1).argmin()])
 
@@ -57,13 +59,13 @@ def choose_ends(
     return (second, first) if target else (first, second)
 
 
-def _region(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> _Region:
+def _region(scene: Scene, variants: Variants, variant: int, near: Array | None) -> _Region:
     from scipy import ndimage
 
-    lattice = _lattice(scene, worlds, world, near)
+    lattice = _lattice(scene, variants, variant, near)
     points = lattice.reshape(-1, 2)
     gaps = np.empty(lattice.shape[:2])
-    measure_gaps(scene, worlds, world, points, gaps.ravel())
+    measure_gaps(scene, variants, variant, points, gaps.ravel())
     if near is None:
         on_floor = np.empty(gaps.shape, bool)
         mark_floor(scene, points, on_floor.ravel())
@@ -79,16 +81,16 @@ def _region(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> _Re
     else:
         order = np.argsort(-np.bincount(owners), kind="stable")[:count].tolist()
     for label in order:
-        if robot_fits(scene, worlds, world, *points[samples[label]]):  # not inside a solid
+        if robot_fits(scene, variants, variant, *points[samples[label]]):  # not inside a solid
             return _Region(lattice, gaps, labels == label)
     raise ValueError(f"the map has no room for a robot {2 * scene.radius:g} across to move in")
 
 
-def _lattice(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> Array:
+def _lattice(scene: Scene, variants: Variants, variant: int, near: Array | None) -> Array:
     size, spacing = np.array([scene.width, scene.height]), _SPACING * scene.radius
     window = np.minimum(size, _WINDOW * scene.radius)
     if near is None and (window < size).any():
-        near = np.nan_to_num(random_place(scene, worlds, world, np.uint64(0)))
+        near = np.nan_to_num(random_place(scene, variants, variant, np.uint64(0)))
     low = np.zeros(2) if near is None else np.clip(near - window / 2, 0, size - window)
     first, last = np.floor(low / spacing), np.ceil((low + window) / spacing)
     xs, ys = ((np.arange(a, b) + 0.5) * spacing for a, b in zip(first, last, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.shapes import Disc, Shape, edges
 
 _CROSSINGS_AT_ONCE = 1 << 20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 
 _ALL_ROUND = 0.9  # of the grid's rim: a region that holds this much runs all round the map
 _BUILDING = 0.25  # of such a region's area: what it surrounds is a hollow rock if it is smaller

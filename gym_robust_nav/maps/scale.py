@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.raster import bounding_box
 from gym_robust_nav.maps.regions import floor_label

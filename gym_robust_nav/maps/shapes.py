@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
-from gym_robust_nav.sim.capsules import disc_capsule, ring_capsules
+from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.capsules import disc_capsule, ring_capsules
 
 MIN_SIZE, MAX_SIZE = 0.01, 1_000_000  # of an arena's side
 MAX_CORNERS = 1_000_000  # of a whole map

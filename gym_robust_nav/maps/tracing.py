@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.base import MAX_WALLS, BaseMap
 from gym_robust_nav.maps.raster import bounding_box
 from gym_robust_nav.maps.shapes import MAX_CORNERS, Polygon

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.faults import Fault, Faults, read_faults
 from gym_robust_nav.settings import unknown_name
+from gym_robust_nav.sim.simulation import Simulation
 
 AgentFaults: TypeAlias = Faults | Mapping[Any, Faults]
 Value = TypeVar("Value")

@@ -8,16 +8,15 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from gym_robust_nav.envs.config import CONFIGS, WorldConfig
+from gym_robust_nav._native import Array
 from gym_robust_nav.envs.keywords import (
     Fixed,
     check_options,
     read_keywords,
     refuse_keyword_attributes,
 )
-from gym_robust_nav.envs.simulation import Simulation, read_limit
 from gym_robust_nav.envs.viewer import METADATA, Viewer
-from gym_robust_nav.jit import Array
+from gym_robust_nav.geometry.robots import Pose
 from gym_robust_nav.maps import Map
 from gym_robust_nav.multi_agent.agents import AgentFaults, faults_by_agent, what_is_wrong
 from gym_robust_nav.multi_agent.restarting import restart_robot
@@ -28,8 +27,9 @@ from gym_robust_nav.sim.crowd import empty_places
 from gym_robust_nav.sim.faults import NEVER
 from gym_robust_nav.sim.frozen import Frozen
 from gym_robust_nav.sim.resetting import start_crowd
-from gym_robust_nav.sim.state import Pose
+from gym_robust_nav.sim.simulation import Simulation, read_limit
 from gym_robust_nav.sim.stepping import step_crowd
+from gym_robust_nav.task import TASKS, Task
 
 MAX_ROBOTS = 1_024
 _LANE = np.zeros(1, np.int64)
@@ -39,14 +39,14 @@ Infos = dict[str, dict[str, Any]]
 class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     """Make one with `robust_nav_v0.parallel_env` or `khepera_wall_follow_v1.parallel_env`."""
 
-    config = Fixed[WorldConfig]()
+    config = Fixed[Task]()
     render_mode = Fixed[str | None]()
-    _config: WorldConfig  # steps read these two directly, which is quicker
+    _config: Task  # steps read these two directly, which is quicker
     _render_mode: str | None
 
     def __init__(
         self,
-        config_class: type[WorldConfig],
+        config_class: type[Task],
         name: str,
         robots: int,
         *,
@@ -263,5 +263,5 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
         return {**self.__dict__, "_bound": None, "_is_copy": True}
 
 
-for _config_class in CONFIGS.values():
+for _config_class in TASKS.values():
     refuse_keyword_attributes(CrowdEnv, _config_class)

@@ -6,9 +6,9 @@ import gymnasium as gym
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
-from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.multi_agent.crowd import CrowdEnv
 from gym_robust_nav.settings import unknown_name
+from gym_robust_nav.task import TASKS
 
 NAMES = {
     NAVIGATION: "robust_nav_v0",
@@ -22,7 +22,7 @@ def parallel_env(env_id: str, robots: int = 4, **keywords: Any) -> CrowdEnv:
     if env_id not in NAMES:
         raise ValueError(unknown_name("env_id", env_id, list(NAMES)))
     keywords.setdefault("max_cycles", usual_limit(env_id))
-    return CrowdEnv(CONFIGS[env_id], NAMES[env_id], robots, **keywords)
+    return CrowdEnv(TASKS[env_id], NAMES[env_id], robots, **keywords)
 
 
 def aec_env(env_id: str, robots: int = 4, **keywords: Any) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageOps
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps import Map, picture
 from gym_robust_nav.maps.canvas import Colour, View
 from gym_robust_nav.rendering.camera import Camera

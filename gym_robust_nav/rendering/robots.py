@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from gym_robust_nav._native import Array
 from gym_robust_nav.faults import KINDS
-from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.canvas import Canvas, Colour
 from gym_robust_nav.maps.picture import ROBOT, WALL, WHITE, draw_body
 from gym_robust_nav.sim import faults, khepera, navigation

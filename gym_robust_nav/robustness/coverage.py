@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.jit import Array, Record, inline, kernel
-from gym_robust_nav.robustness.outlines import outlines
-from gym_robust_nav.sim.neighbours import WALL
-from gym_robust_nav.sim.queries import robot_fits
-from gym_robust_nav.sim.scene import Scene, Worlds
+from gym_robust_nav._native import Array, Record, inline, kernel
+from gym_robust_nav.geometry.neighbours import WALL
+from gym_robust_nav.geometry.outlines import outlines
+from gym_robust_nav.geometry.queries import robot_fits
+from gym_robust_nav.geometry.scene import Scene, Worlds
 from gym_robust_nav.sim.simd.squads import member_at
+from gym_robust_nav.sim.simulation import Simulation
 
 _POSTS = 512  # spaced evenly along all the outlines, so the cost does not grow with the map
 _EVERY = 5  # steps between looks

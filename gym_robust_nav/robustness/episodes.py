@@ -8,10 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gym_robust_nav import NAVIGATION
-from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.envs.stepper import Stepper
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.coverage import WallCoverage
 from gym_robust_nav.robustness.intervals import Bounds, bounded_interval, power_sums
@@ -19,8 +16,11 @@ from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.rewards import Ledger, fault_step
 from gym_robust_nav.robustness.shortest import ShortestPaths
 from gym_robust_nav.robustness.worlds import starts_alike
-from gym_robust_nav.sim.navigation import MOVE_COST
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.sim.stepper import Stepper
 from gym_robust_nav.sim.stepping import Results
+from gym_robust_nav.task import Task
+from gym_robust_nav.tasks.navigation.step import MOVE_COST
 
 _LANES_A_THREAD = 4_096  # most lanes soon rest, so a step is short beside waking a thread
 _SHARES = "success", "wall_covered", "recovered"
@@ -34,7 +34,7 @@ class Case:
     policy: str
     suite: Suite
     condition: Condition
-    config: WorldConfig
+    config: Task
     steps: int  # the limit
 
     def __str__(self) -> str:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
-from gym_robust_nav.envs.config import CONFIGS, bare_id
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
 from gym_robust_nav.robustness.episodes import Case, Effort, run_case
 from gym_robust_nav.robustness.files import check_unused
@@ -15,6 +14,7 @@ from gym_robust_nav.robustness.policy import as_policy, name_policies
 from gym_robust_nav.robustness.report import Report
 from gym_robust_nav.seeds import Purpose, derive_seeds, seed_word
 from gym_robust_nav.settings import whole_number
+from gym_robust_nav.task import TASKS, bare_id
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 
 EPISODES = {NAVIGATION: 2_000, KHEPERA: 200, KHEPERA_V1: 200}  # a condition, by default
@@ -101,14 +101,14 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     # Among versions of an env, the latest that a policy was trained in wins.
     trained = [homes[name] for name, each in policies.items() if getattr(each, "env_settings", {})]
     chosen = given or max([*filter(None, trained)] or filter(None, homes.values()), default=None)
-    known = " or ".join(CONFIGS)
+    known = " or ".join(TASKS)
     if chosen is None:
         raise ValueError(f"the policy does not name its environment: give env_id (--env), {known}")
     chosen = bare_id(str(chosen))
-    if chosen not in CONFIGS:
+    if chosen not in TASKS:
         raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
     for name, home in homes.items():
-        if home is not None and (home not in CONFIGS or CONFIGS[home].task != CONFIGS[chosen].task):
+        if home is not None and (home not in TASKS or TASKS[home].task != TASKS[chosen].task):
             raise ValueError(f"policy {name!r} is for {home}, and cannot be tested in {chosen}")
     return chosen
 
@@ -116,7 +116,7 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
 def _home(policy: Any, env_id: str, given: Mapping[str, Any], steps: int | None) -> Home:
     own = getattr(policy, "env_settings", {})
     if getattr(policy, "env_id", None) not in (None, env_id):  # it is from another version
-        own = {key: value for key, value in own.items() if key not in CONFIGS[env_id].versioned}
+        own = {key: value for key, value in own.items() if key not in TASKS[env_id].versioned}
     return Home(env_id, own, given, steps or getattr(policy, "max_episode_steps", None))
 
 

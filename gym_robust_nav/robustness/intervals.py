@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 
 CONFIDENCE = 0.95
 Bounds = tuple[float, float]  # the least and the most that a value can be

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.episodes import Trial
 from gym_robust_nav.robustness.intervals import CONFIDENCE, Bounds, Estimate, estimate_bounded
 from gym_robust_nav.settings import plain, unknown_name

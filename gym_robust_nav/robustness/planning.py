@@ -6,12 +6,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from gym_robust_nav.envs.config import CONFIGS, WorldConfig
-from gym_robust_nav.envs.simulation import Simulation
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.episodes import Case
 from gym_robust_nav.robustness.suites import find_suites, left_out, unfit_suites
 from gym_robust_nav.robustness.worlds import fit_config, moving_something
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.task import TASKS, Task
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Home:
     given: Mapping[str, Any]  # the user's, which replace those
     max_episode_steps: int | None
 
-    def config(self, changes: Mapping[str, Any]) -> WorldConfig:
-        return fit_config(CONFIGS[self.env_id], self.own, {**self.given, **changes})
+    def config(self, changes: Mapping[str, Any]) -> Task:
+        return fit_config(TASKS[self.env_id], self.own, {**self.given, **changes})
 
     def steps(self, condition: Condition) -> int:
         steps = condition.steps or self.max_episode_steps or gym.spec(self.env_id).max_episode_steps

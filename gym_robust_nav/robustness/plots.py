@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gym_robust_nav import NAVIGATION
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.measurements import Measurements
 from gym_robust_nav.robustness.rewards import fault_step
 from gym_robust_nav.robustness.style import COLOURS, MARKERS, plot_band

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model
 
 MAX_NAME = 200  # characters

@@ -10,12 +10,12 @@ from typing import Annotated, Any, NamedTuple, TextIO
 
 import msgspec
 
-from gym_robust_nav.envs.config import CONFIGS
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.settings import whole_number
+from gym_robust_nav.task import TASKS
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
 
@@ -84,7 +84,7 @@ def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> Save
         raise ValueError(f"cannot read {path}: {error}") from None
     seed = int(derive_seeds(Purpose.TEST, episode + 1, manifest.seed)[-1])
     saved = manifest.trials[trial]
-    saved.env = upgrade_keywords(saved.env, CONFIGS[manifest.env_id].radius)
+    saved.env = upgrade_keywords(saved.env, TASKS[manifest.env_id].radius)
     source = manifest.sources.get(saved.policy)
     place = episode % manifest.batch_size
     size = min(manifest.batch_size, manifest.episodes - (episode - place))
@@ -136,10 +136,10 @@ def _read_manifest(path: Path) -> _Manifest:
                 f"its format is {data.get('format')!r}; this release reads 1 to {FORMAT}"
             )
         manifest = msgspec.convert(data, _Manifest)
-        if manifest.env_id not in CONFIGS:  # `gym.make` would import whatever module it names
+        if manifest.env_id not in TASKS:  # `gym.make` would import whatever module it names
             raise ValueError(f"{manifest.env_id!r} is not one of this package's environments")
         for trial in manifest.trials:
-            CONFIGS[manifest.env_id].from_dict(trial.env)
+            TASKS[manifest.env_id].from_dict(trial.env)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     return manifest

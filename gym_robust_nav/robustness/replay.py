@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.policy import as_policy
 from gym_robust_nav.robustness.reading import SavedEpisode
 from gym_robust_nav.settings import whole_number

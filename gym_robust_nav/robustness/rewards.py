@@ -4,14 +4,14 @@ from collections import deque
 
 import numpy as np
 
-from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
+from gym_robust_nav.task import Task
 
 _WINDOW, _STRIDE = 100, 10  # recovery is judged over this many steps, and this often
 _RECOVERED = 0.5  # the share of the reward before the fault that counts as working
 
 
-def fault_step(config: WorldConfig) -> int | None:
+def fault_step(config: Task) -> int | None:
     """When the first fault strikes, if that is at a set step after the start."""
     starts = [fault.start for fault in config.faults]
     return (min(starts) or None) if starts and all(type(s) is int for s in starts) else None

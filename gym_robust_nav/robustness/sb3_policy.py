@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 
 _STEPS_A_DRAW = 64  # each episode's generator is asked for this many steps' numbers at once
 

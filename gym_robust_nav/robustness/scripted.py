@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gym_robust_nav import KHEPERA_V1, NAVIGATION
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.sim import navigation as nav
 
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.jit import Array, bind
-from gym_robust_nav.robustness.corners import list_corners
-from gym_robust_nav.robustness.tangents import new_search, search_world
-from gym_robust_nav.sim.navigation import ARRIVAL
-from gym_robust_nav.sim.scene import HOME, Worlds
+from gym_robust_nav._native import Array, bind
+from gym_robust_nav.geometry.paths.corners import list_corners
+from gym_robust_nav.geometry.paths.tangents import new_search, search_world
+from gym_robust_nav.geometry.scene import HOME, Worlds
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.tasks.navigation.step import ARRIVAL
 from gym_robust_nav.threads import run_threads
 
 # How many tangents a search may weigh. The original world is searched once, so it may cost more.

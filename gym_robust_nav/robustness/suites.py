@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
-from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.envs.stage import can_move, has_clutter
 from gym_robust_nav.robustness.conditions import Condition, Suite, read_suite
 from gym_robust_nav.settings import unknown_name
+from gym_robust_nav.sim.scenario import can_move, has_clutter
+from gym_robust_nav.task import Task
 
 ACCIDENT_STEP = 500
 _ACCIDENT: dict[str, Any] = {"steps": 2_000, "score_after": 1_000}
@@ -24,14 +24,14 @@ _SEVERITIES = {  # the field that says how bad a kind of fault is, and three val
 }
 
 
-def _disturbance(config: WorldConfig) -> list[Condition]:
+def _disturbance(config: Task) -> list[Condition]:
     return [
         Condition(f"{percent}%", {"disturbance": percent / 100}, level=percent)
         for percent in range(0, 101, 10)
     ]
 
 
-def _drift(config: WorldConfig) -> list[Condition]:
+def _drift(config: Task) -> list[Condition]:
     return [
         Condition(
             f"every {steps} steps" if steps else "still", {"disturbance": 0.2, "drift_every": steps}
@@ -40,14 +40,14 @@ def _drift(config: WorldConfig) -> list[Condition]:
     ]
 
 
-def _layouts(config: WorldConfig) -> list[Condition]:
+def _layouts(config: Task) -> list[Condition]:
     return [
         Condition("own layout", {"disturbance": 0.2}),
         Condition("new layouts", {"disturbance": 0.2, "layout": None}),
     ]
 
 
-def _dead_sensors(config: WorldConfig) -> list[Condition]:
+def _dead_sensors(config: Task) -> list[Condition]:
     dead = {
         f"sensor {sensor} dead": {"kind": "stuck", "sensor": sensor}
         for sensor in range(config.observation_space().shape[0])
@@ -55,7 +55,7 @@ def _dead_sensors(config: WorldConfig) -> list[Condition]:
     return _broken(config, dead, curve=config.task == "khepera")
 
 
-def _faults(config: WorldConfig) -> list[Condition]:
+def _faults(config: Task) -> list[Condition]:
     faults: dict[str, dict[str, Any]] = {"frozen": {"kind": "frozen", "sensor": "random"}}
     for kind, (field, values) in _SEVERITIES.items():
         for value in values:
@@ -67,9 +67,7 @@ def _faults(config: WorldConfig) -> list[Condition]:
     return _broken(config, faults, curve=False)
 
 
-def _broken(
-    config: WorldConfig, faults: Mapping[str, Mapping[str, Any]], curve: bool
-) -> list[Condition]:
+def _broken(config: Task, faults: Mapping[str, Mapping[str, Any]], curve: bool) -> list[Condition]:
     """On the Khepera, the accident test. A crossing is short, so its faults are there at once."""
     start, timing = (ACCIDENT_STEP, _ACCIDENT) if config.task == "khepera" else (0, {})
     listed = {name: [{**fault, "start": start}] for name, fault in faults.items()}
@@ -79,10 +77,10 @@ def _broken(
     ]
 
 
-def _arenas(config: WorldConfig) -> list[Condition]:
+def _arenas(config: Task) -> list[Condition]:
     # Whatever described the policy's own map would not fit another.
     fresh: dict[str, Any] = dict.fromkeys(["scale", "size", "coverage", "gap", "disturbance"])
-    fresh |= {"layout": 0, "drift_every": None, "displacement": WorldConfig.displacement}
+    fresh |= {"layout": 0, "drift_every": None, "displacement": Task.displacement}
     if config.env_id == NAVIGATION:
         fresh |= {"start": None, "target": None, "coverage": 0.05}
     elif not isinstance(config.to_dict()["start"], str):
@@ -90,11 +88,11 @@ def _arenas(config: WorldConfig) -> list[Condition]:
     return [Condition(name, {**fresh, "map": name}) for name in ("box", "blocks", "maze", "garden")]
 
 
-def _sensor_model(config: WorldConfig) -> list[Condition]:
+def _sensor_model(config: Task) -> list[Condition]:
     return [Condition(model, {"sensor_model": model}) for model in ("simulator", "measured")]
 
 
-SUITES: dict[str, Callable[[WorldConfig], list[Condition]]] = {
+SUITES: dict[str, Callable[[Task], list[Condition]]] = {
     "nominal-v0": lambda config: [Condition("nominal")],
     "disturbance-v0": _disturbance,
     "drift-v0": _drift,
@@ -114,7 +112,7 @@ USUAL = {
 USUAL[KHEPERA_V1] = USUAL[KHEPERA]
 
 
-def unfit_suites(config: WorldConfig) -> dict[str, str]:
+def unfit_suites(config: Task) -> dict[str, str]:
     """The built-in suites that would test nothing in this world, each with the reason."""
     unfit = {}
     if not has_clutter(config):
@@ -135,9 +133,7 @@ def left_out(given: Any, env_id: str, unfit: Mapping[str, str]) -> list[str]:
     return [f"The suite {name} is left out, because {unfit[name]}." for name in names]
 
 
-def find_suites(
-    given: Any, config: WorldConfig, unfit: Mapping[str, str] | None = None
-) -> list[Suite]:
+def find_suites(given: Any, config: Task, unfit: Mapping[str, str] | None = None) -> list[Suite]:
     """The suites that `evaluate`'s argument means, for a policy whose home is `config`.
 
     The `unfit` ones are left out of "all", and refused if they are named.
@@ -171,7 +167,7 @@ def _items(given: Any, env_id: str, unfit: Mapping[str, str]) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _built_in(name: str, config: WorldConfig, unfit: Mapping[str, str]) -> Suite:
+def _built_in(name: str, config: Task, unfit: Mapping[str, str]) -> Suite:
     name = LATEST.get(name, name)
     if name not in SUITES:
         raise ValueError(unknown_name("suite", name, [*LATEST, "all", "FILE.toml"]))

@@ -4,21 +4,19 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.envs.stage import Stage, can_move, has_clutter
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
+from gym_robust_nav.sim.scenario import Stage, can_move, has_clutter
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.task import Task
 
 _STARTS_COMPARED = 32
 
 
-def fit_config(
-    kind: type[WorldConfig], own: Mapping[str, Any], given: Mapping[str, Any]
-) -> WorldConfig:
+def fit_config(kind: type[Task], own: Mapping[str, Any], given: Mapping[str, Any]) -> Task:
     """The given keywords over a policy's own, less those of its own that no longer apply."""
     own = dict(own)
 
-    def without(*names: str) -> WorldConfig:
+    def without(*names: str) -> Task:
         for name in names:
             own.pop(name, None)
         return kind.from_dict({**own, **given})
@@ -33,7 +31,7 @@ def fit_config(
     return config
 
 
-def moving_something(config: WorldConfig) -> WorldConfig:
+def moving_something(config: Task) -> Task:
     """The config, with a disturbance that would round to no obstacle raised to one obstacle."""
     share = config.usual_disturbance if config.disturbance is None else config.disturbance
     movable = len(Stage(config, 1).map.obstacles) if share else 0
@@ -42,7 +40,7 @@ def moving_something(config: WorldConfig) -> WorldConfig:
     return config
 
 
-def starts_alike(config: WorldConfig, seeds: Array) -> bool:
+def starts_alike(config: Task, seeds: Array) -> bool:
     """Whether episodes with these seeds begin in one world, and with one observation."""
     seeds = seeds[:_STARTS_COMPARED]
     simulation = Simulation(config, len(seeds))

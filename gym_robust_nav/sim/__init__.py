@@ -1,1 +1,1 @@
-"""All the physics, as compiled functions over plain arrays. It knows nothing of Gymnasium."""
+"""The loop round a task's functions: its state, its step and its reset. It knows no task."""

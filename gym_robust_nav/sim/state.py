@@ -1,92 +1,112 @@
 """Everything that a simulation remembers, as plain arrays.
 
-A *lane* is one copy of the environment. It holds one robot, or several that share its world.
+An *env* is one copy of the task's world. It holds one robot, or several that share it.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
-from gym_robust_nav.sim.faults import FaultState
-from gym_robust_nav.sim.patches import Patches
-from gym_robust_nav.sim.scene import Scene, Worlds
-from gym_robust_nav.sim.simd.arrays import on_stack
-from gym_robust_nav.sim.simd.squads import EVERYONE, new_squads
-from gym_robust_nav.sim.simd.vectors import WIDTH
+from gym_robust_nav._native import Array
+from gym_robust_nav._native.packed import Bound
+from gym_robust_nav.faults.kernels import FaultTable
+from gym_robust_nav.geometry.neighbour_lists import NeighbourLists
+from gym_robust_nav.geometry.rays import RayTable
+from gym_robust_nav.geometry.robots import ROBOT_GEOMETRY, Worlds
 
-LANE = np.dtype(
+ENV = np.dtype(
     [
-        ("seed", "u8"),  # of the last seeded reset
-        ("episode", "i8"),  # resets since then
-        ("moved", "i8"),  # how many bodies a perturbation moves
-        ("world", "i8"),  # its row of `Worlds`
+        ("seed", "u8"),  # It is that of the last seeded reset.
+        ("episode", "i8"),  # It counts the resets since then.
+        ("disturbance", "f8"),  # NaN stands for the task's usual one.
+        ("moved", "i8"),  # So many bodies move in each perturbation.
+        ("clock", "i8"),  # It counts the steps of a world that changes by itself.
+        ("map", "i8"),
+        ("variant", "i8"),
     ]
 )
 
-ROBOT = [
-    ("x", "f8"),
-    ("y", "f8"),
-    ("cos", "f8"),  # of the heading
-    ("sin", "f8"),
-    ("leeway", "f4"),  # no solid is nearer to its rim than this
-    ("stride", "f8"),  # how far it is trying to go in this step: ahead, or back if negative
-    ("aim_x", "f4"),  # where that would take it
-    ("aim_y", "f4"),
-    ("gap", "f4"),  # its leeway there; negative if it cannot go
-    ("pay", "f8"),  # the step's reward, once it has sensed
-    ("travelled", "f8"),
-    ("steps", "i8"),
-    ("began", "i8"),  # its world's step count when its episode began: 0 unless it restarted
-    ("moves", "i8"),  # tried, so bumps are among them
-    ("bumps", "i8"),
-    ("world", "i8"),  # its lane's
-    ("noise_key", "u8"),
-    ("heading", "i8"),  # navigation's, in sixteenths of a turn
-    ("target_x", "f8"),  # NaN where the task has no target
-    ("target_y", "f8"),
-    ("squared", "f8"),  # its distance to the target, squared; 0 on arrival
-    ("remaining", "f8"),  # the root of that when it last sensed: a root is slow, and GP needs none
-    ("patch_x", "f4"),  # the centre of its patch
-    ("patch_y", "f4"),
-    ("patch_blocks", "u4"),  # 0 if it has none, or if the place is too crowded to copy
-    ("bumped", "?"),  # by the last move
-    ("nearer", "?"),
-    ("arrived", "?"),
-    ("stepping", "?"),  # it takes part in this step
-    ("strayed", "?"),  # its aim has left its patch
-    ("unsure", "?"),  # its gap must be measured
-    ("resting", "?"),  # its episode is over
-]
+ROBOT = ROBOT_GEOMETRY | {
+    "target_x": "f8",  # These two are NaN in a task without targets.
+    "target_y": "f8",
+    "left_gain": "f8",  # The wheels give these shares of their speeds.
+    "right_gain": "f8",
+    "key": "u8",  # This is the key of its own random numbers in this episode.
+    "steps": "i8",
+    "bumps": "i8",
+    "path_length": "f8",
+    "reward": "f8",
+    "flags": "u1",  # It has a bit for each row of `Results.flags`.
+    "success": "?",
+    "done": "?",  # Its episode is over, or has yet to begin.
+}
 
-Pose = tuple[float, float, float]  # x, y and heading in radians
-NOWHERE = (np.nan, np.nan, np.nan)
-
-BATCH = 128  # robots whose data stays in the fastest cache from one phase of a step to the next
-batch_rows = on_stack((BATCH, WIDTH), np.float32)  # a row for each robot of a batch
-
-TRAIL_EVERY = 4  # steps between the points of a trail
+TERMINATED, TRUNCATED, FIRST_INFO = range(3)
+TRAIL_EVERY = 4  # So many steps lie between the points of a trail.
 TRAIL_POINTS = 2_560
 
 
+class Functions(NamedTuple):
+    """The task's own, and the tests that suit its robot."""
+
+    steer: Any
+    after_move: Any
+    animate: Any
+    observe: Any
+    reward: Any
+    info: Any
+    test_moves: Any
+    moves_meet: Any
+    cast_rays: Any
+
+
+class Commands(NamedTuple):
+    """The actions as they take effect: clipped, and late if a fault delays them."""
+
+    like: Any  # `steer` takes an action of this type.
+    low: Array  # float32, for each number of a whole batch's actions
+    high: Array
+    values: Array  # float32 [robot, number]
+
+
+class Sensors(NamedTuple):
+    rays: RayTable
+    misaligned: RayTable  # It has a row for each robot if a fault turns rays.
+    angles: Array  # float32 [(wanted, applied), robot, ray]: how far those are turned
+    groups: Array  # float32 [robot, group, ray]: the ranges
+    ranges: Array  # float32 [robot, ray]: the same memory
+
+
 class State(NamedTuple):
-    rules: Any  # the task's: its class selects the task's functions
-    displacement: float  # of a perturbed body
-    drift: int | None  # steps between perturbations; with None, that code is not even compiled
+    task: Functions
+    params: Any
     step_limit: int
-    robots_a_lane: int
-    scene: Scene
+    robots_per_env: int
+    displacement: float
+    drift_every: int | None  # With None here and below, that code is not even compiled.
     worlds: Worlds
-    lanes: Array  # LANE [lane]
-    robots: Array  # squads of ROBOT, lane after lane
-    patches: Patches | None  # a fast robot has none
-    faults: FaultState
-    spared: Array  # float64 [lane, point, xy]: room for the places that drift must leave free
-    trails: Array  # float32 [robot, point, xy]; no points unless the env renders
+    lists: NeighbourLists | None
+    sensors: Sensors | None
+    without_robots: Array | None  # float32 [robot, ray], where robots share a world
+    faults: FaultTable
+    commands: Commands
+    envs: Array  # ENV [env]
+    robots: Array  # It has batches of `ROBOT` and the task's own fields, for env after env.
+    places: Array  # float64 [env, point, xy]: room for its robots' places, and for their targets
+    true_observations: Array  # float32 [robot, value], with no rows unless they are wanted
+    trails: Array  # float32 [robot, point, xy], with no points unless the env renders
 
 
-def new_robots(count: int) -> Array:
-    """They rest until they are reset. Those that only fill up the last squad rest for ever."""
-    robots = new_squads(ROBOT, count)
-    robots["resting"] = EVERYONE
-    return robots
+class Physics(NamedTuple):
+    """What a driver steps. Each kernel is compiled once, whatever calls it."""
+
+    state: State
+    move: Bound  # (actions, first robot, last robot)
+    sense: Bound  # (observations, first robot, last robot)
+    reset: Bound  # (thread, env, robot, rank)
+
+
+class Results(NamedTuple):
+    observations: Array  # float32 [robot, value]
+    rewards: Array  # float64 [robot]
+    flags: Array  # bool [(TERMINATED, TRUNCATED, each key of the task's info), robot]

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from gym_robust_nav._native import Array, bind, kernel
+from gym_robust_nav._native.loops import set_bits
+from gym_robust_nav._native.vector_arrays import put, take
+from gym_robust_nav._native.vectors import WIDTH, bits
 from gym_robust_nav.fault_tables import no_faults, pack_faults, with_faults
 from gym_robust_nav.faults import Faults
-from gym_robust_nav.jit import Array, bind, kernel
 from gym_robust_nav.sim.faults import apply_faults, begin_faults
 from gym_robust_nav.sim.frozen import Frozen, thaw
-from gym_robust_nav.sim.simd.arrays import put, take
-from gym_robust_nav.sim.simd.loops import set_bits
-from gym_robust_nav.sim.simd.vectors import WIDTH, bits
 
 _EPISODE = np.dtype([("seed", "u8"), ("number", "i8")])  # the last seed, and resets since then
 _HUGE = 1e38  # a bound past this stands for no bound

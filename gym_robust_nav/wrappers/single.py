@@ -4,9 +4,9 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
+from gym_robust_nav._native import Array
 from gym_robust_nav.envs.keywords import Fixed
 from gym_robust_nav.faults import Fault, Faults, read_faults
-from gym_robust_nav.jit import Array
 from gym_robust_nav.seeds import lane_seeds, reset_seed
 from gym_robust_nav.settings import plain
 from gym_robust_nav.wrappers.breaker import Breaker

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import create_empty_array
 
+from gym_robust_nav._native import Array
 from gym_robust_nav.envs.keywords import Fixed
 from gym_robust_nav.faults import Fault, Faults, read_faults
-from gym_robust_nav.jit import Array
 from gym_robust_nav.seeds import lane_seeds, reset_seed
 from gym_robust_nav.settings import plain
 from gym_robust_nav.wrappers.breaker import Breaker

@@ -111,13 +111,13 @@ def test_a_small_floor_in_a_vast_solid_margin_is_found():
 @pytest.mark.parametrize("side", [3, 30, 900])
 def test_the_floor_of_a_map_in_metres_ends_at_a_thin_wall(side):
     from gym_robust_nav.maps.floor import find_floor
-    from gym_robust_nav.sim.queries import random_place
-    from gym_robust_nav.sim.scene import HOME, build_worlds
+    from gym_robust_nav.geometry.queries import random_place
+    from gym_robust_nav.geometry.scene import HOME, build_variants
 
     walls = [hollow(0.1 * side, 0.1 * side, 0.9 * side, 0.9 * side, 0.01), Disc((1, 1), 0.05)]
     arena = Map((side, side), walls)
     scene = arena.scene(0.1, 0.5, floor=find_floor(arena, 0.1))
-    worlds, keys = build_worlds(scene, 0), np.arange(3_000, dtype=np.uint64)
+    worlds, keys = build_variants(scene, 0), np.arange(3_000, dtype=np.uint64)
     found = depths(np.array([random_place(scene, worlds, HOME, key) for key in keys]) / side, side)
     assert 0.1 * side + 0.109 < found.min() < 0.11 * side + 0.11
 

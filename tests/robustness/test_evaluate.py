@@ -65,7 +65,7 @@ CASES = [
 @pytest.mark.parametrize(("policy", "settings"), CASES)
 def test_rows_do_not_depend_on_batch_size_or_threads(monkeypatch, policy, settings):
     monkeypatch.setattr(episodes, "_LANES_A_THREAD", 2)
-    monkeypatch.setattr("gym_robust_nav.envs.simulation._LANES_A_THREAD", 2)
+    monkeypatch.setattr("gym_robust_nav.sim.simulation._LANES_A_THREAD", 2)
     condition = Condition("busy", settings, steps=300)
     first, *others = (
         evaluate(policy(), None, condition, 9, batch_size=size, threads=threads).rows

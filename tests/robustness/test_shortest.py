@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import evaluate
-from gym_robust_nav.envs.config import NavigationConfig
-from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.task import NavigationConfig
+from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.maps import Disc, Map, Polygon
 from gym_robust_nav.robustness import Condition, shortest
 from gym_robust_nav.robustness.scripted import ScriptedNavigator

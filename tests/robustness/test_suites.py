@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import KHEPERA, evaluate
-from gym_robust_nav.envs.config import KheperaConfig, NavigationConfig
-from gym_robust_nav.envs.simulation import Simulation
+from gym_robust_nav.task import KheperaConfig, NavigationConfig
+from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.faults import KINDS
 from gym_robust_nav.robustness.scripted import ScriptedWallFollower
 from gym_robust_nav.robustness.suites import find_suites

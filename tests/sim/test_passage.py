@@ -6,8 +6,8 @@ import pytest
 
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav.maps import Disc, Map, Polygon
-from gym_robust_nav.sim.passage import is_open, plan_trip
-from gym_robust_nav.sim.scene import FIRST_LANE, HOME
+from gym_robust_nav.geometry.reachability import is_reachable, plan_search
+from gym_robust_nav.geometry.scene import FIRST_ENV, HOME
 from tests.oracles import worlds
 from tests.oracles.geometry import Solids
 
@@ -133,12 +133,12 @@ def test_skipping_unmoved_bodies_and_trying_boxes_first_never_changes_the_answer
     settings = {"size": (320, 90), "gap": 4, "coverage": 0.16, "layout": layout, "disturbance": 0}
     stage = gym.make("RobustNav-v0", **settings).unwrapped.simulation.stage
     scene, worlds, noted = stage.scene, stage.worlds, stage.course.trip
-    thorough = plan_trip(scene, worlds, noted.start, noted.target)._replace(rough_first=False)
+    thorough = plan_search(scene, worlds, noted.start, noted.target)._replace(rough_first=False)
     generator, answers = np.random.default_rng(layout), []
     for _ in range(400):
         moved = generator.random((len(scene.bodies), 1)) < 0.4
         shifts = moved * generator.uniform(-5.5, 5.5, (len(scene.bodies), 2))
-        worlds.offsets[FIRST_LANE] = worlds.offsets[HOME] + shifts
-        answers.append(is_open(scene, worlds, FIRST_LANE, thorough))
-        assert is_open(scene, worlds, FIRST_LANE, noted) == answers[-1]
+        worlds.offsets[FIRST_ENV] = worlds.offsets[HOME] + shifts
+        answers.append(is_reachable(scene, worlds, FIRST_ENV, thorough))
+        assert is_reachable(scene, worlds, FIRST_ENV, noted) == answers[-1]
     assert set(answers) == {True, False}

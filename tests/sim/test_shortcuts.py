@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.envs.config import NavigationConfig
+from gym_robust_nav.task import NavigationConfig
 from gym_robust_nav.maps import Disc, Map, Polygon
-from gym_robust_nav.sim.queries import measure_gaps
+from gym_robust_nav.geometry.queries import measure_gaps
 from tests.oracles import tasks
 from tests.oracles.geometry import Solids
 from tests.wrappers.lanes import actions_for, assert_same

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gym_robust_nav.jit import inline, kernel
-from gym_robust_nav.sim.simd.arrays import (
+from gym_robust_nav._native import inline, kernel
+from gym_robust_nav._native.vector_arrays import (
     gather,
     permute,
     put,
@@ -16,7 +16,7 @@ from gym_robust_nav.sim.simd.arrays import (
     take,
     take_pairs,
 )
-from gym_robust_nav.sim.simd.loops import among, set_bits
+from gym_robust_nav._native.loops import among, set_bits
 from gym_robust_nav.sim.simd.squads import (
     Member,
     column,
@@ -25,7 +25,7 @@ from gym_robust_nav.sim.simd.squads import (
     new_squads,
     squad_at,
 )
-from gym_robust_nav.sim.simd.vectors import mask_of
+from gym_robust_nav._native.vectors import mask_of
 
 seeds = st.integers(0, 2**32)
 masks = st.integers(0, 255)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from gym_robust_nav.envs.config import CONFIGS
-from gym_robust_nav.jit import kernel
+from gym_robust_nav.task import TASKS
+from gym_robust_nav._native import kernel
 from tests.trainers.small import arguments, each_algorithm, each_preset, result, small_run
 from trainers.algorithms import TRAINERS
 from trainers.cli import main
@@ -39,7 +39,7 @@ def test_help_lists_every_setting_and_keyword(algorithm, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["train", algorithm, "--help"])
     trainer, said = TRAINERS[algorithm], capsys.readouterr().out
-    for owner in trainer.settings_class, CONFIGS[trainer.env_id]:
+    for owner in trainer.settings_class, TASKS[trainer.env_id]:
         for field in dataclasses.fields(owner):
             assert f"--{field.name.replace('_', '-')}" in said
 

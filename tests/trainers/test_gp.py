@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from gym_robust_nav.sim.navigation import MOVE_COST
+from gym_robust_nav.tasks.navigation.step import MOVE_COST
 from gym_robust_nav.sim.replaying import TRACKS
 from tests.oracles import programs as oracle
 from tests.trainers.small import small_trainer

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.task import TASKS
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from tests.maps.grids import cells, image, write
 from tests.trainers.small import (
@@ -48,7 +48,7 @@ def changes(algorithm):
     for field in dataclasses.fields(trainer.settings_class):
         if field.name not in ("generations", "validation_episodes"):
             yield field.name, field
-    for field in dataclasses.fields(CONFIGS[trainer.env_id]):
+    for field in dataclasses.fields(TASKS[trainer.env_id]):
         if field.name != "observation":  # a program reads only what both observations have
             yield field.name, field
 

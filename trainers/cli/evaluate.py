@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import tyro
 
-from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.task import TASKS
 from gym_robust_nav.robustness import evaluate
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.files import check_unused
@@ -20,7 +20,7 @@ from trainers.policies import NAMES, describe_source, open_policy
 
 _KEYWORDS = {
     field.name: field.metadata["help"]
-    for config in CONFIGS.values()
+    for config in TASKS.values()
     for field in dataclasses.fields(config)
 }
 _WORDS: dict[str, Any] = {

@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gym_robust_nav.envs.config import CONFIGS
-from gym_robust_nav.envs.stage import Stage
+from gym_robust_nav.task import TASKS
+from gym_robust_nav.sim.scenario import Stage
 from gym_robust_nav.maps.files import expanded
 from gym_robust_nav.maps.picture import draw_map
 from gym_robust_nav.maps.sources import open_map
-from gym_robust_nav.sim.scene import HOME
+from gym_robust_nav.geometry.scene import HOME
 from trainers.cli.parsing import parse
 
 
@@ -88,7 +88,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def _stage(options: Options) -> tuple[Stage, float]:
     """The env's original world, and the scale that it was read at."""
-    config = CONFIGS[options.env]
+    config = TASKS[options.env]
     names = "start", "target", "size", "coverage", "gap", "layout"
     settings = {name: value for name in names if (value := getattr(options, name)) is not None}
     if config.task == "khepera":

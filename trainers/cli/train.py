@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 import tyro
 
-from gym_robust_nav.envs.config import CONFIGS, bare_id
+from gym_robust_nav.task import TASKS, bare_id
 from gym_robust_nav.settings import describe_range
 from trainers.algorithms import TRAINERS, trainer_named
 from trainers.cli.parsing import parse
@@ -58,7 +58,7 @@ def _options(algorithm: str, arguments: Sequence[str]) -> type[Any]:
             _option("threads", int | None, None, "By default, one for each core."),
         ],
         "algorithm": _fields(trainer.settings_class, settings),
-        "environment": _fields(CONFIGS[chosen.env], keywords) if chosen.env in CONFIGS else [],
+        "environment": _fields(TASKS[chosen.env], keywords) if chosen.env in TASKS else [],
     }
     fields = [
         (name, tyro.conf.OmitArgPrefixes[_dataclass(options, " ")])  # type: ignore[misc]

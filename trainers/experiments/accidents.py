@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness import evaluate
 from gym_robust_nav.robustness.suites import ACCIDENT_STEP
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from rich.console import RenderableType
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.style import COLOURS, MARKERS
 from gym_robust_nav.robustness.suites import ACCIDENT_STEP
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from rich.console import RenderableType
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.style import COLOURS, MARKERS
 from trainers.experiments.bands import add_legend, new_plot, plot_seeds
 from trainers.experiments.claims import Verdict, judge

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gym_robust_nav.envs.config import CONFIGS
+from gym_robust_nav.task import TASKS
 from gym_robust_nav.robustness.conditions import map_beside, read_suite
 from gym_robust_nav.settings import REQUIRED, Settings, setting, whole_number
 from trainers.experiments.experiment import MAX_RUNS
@@ -147,6 +147,6 @@ def _try_trainer(config: RunConfig) -> None:
 
 def _try_suite(config: RunConfig, suite: Any) -> None:
     env_id = str(config.env_id)
-    if env_id not in CONFIGS:
-        raise ValueError(f"a suite runs only in {' or '.join(CONFIGS)}, not in {env_id}")
+    if env_id not in TASKS:
+        raise ValueError(f"a suite runs only in {' or '.join(TASKS)}, not in {env_id}")
     cases_of(suite, env_id, config.env_settings, config.trainer_settings().max_episode_steps)

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.wrappers.vector import autoreset_mode_of
 from trainers.gnp.genome import Ports
 from trainers.testbed import Testbed

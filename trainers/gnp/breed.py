@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from trainers.gnp import mirror
 from trainers.gnp.alphabet import Alphabet
 from trainers.gnp.config import GNPSettings

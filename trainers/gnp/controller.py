@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, Record, inline, int64, kernel, uint64
+from gym_robust_nav._native import Array, Record, inline, int64, kernel, uint64
 from gym_robust_nav.seeds import seed_word
-from gym_robust_nav.sim import rng
-from gym_robust_nav.sim.simd.instructions import either
-from gym_robust_nav.sim.simd.loops import set_bits
+from gym_robust_nav import rng
+from gym_robust_nav._native.instructions import either
+from gym_robust_nav._native.loops import set_bits
 from trainers.gnp.genome import Ports, Sarsa
 
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10

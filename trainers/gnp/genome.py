@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from trainers.gnp.config import MAX_NODES, MAX_SUB_NODES
 
 SUB_NODE = np.dtype(

@@ -7,8 +7,8 @@ Only the even nodes are genes. The start node is one of them.
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
-from gym_robust_nav.sim.khepera import FORWARD, LEFT, SENSORS
+from gym_robust_nav._native import Array
+from gym_robust_nav.tasks.khepera.step import FORWARD, LEFT, SENSORS
 from trainers.gnp.genome import START
 
 _PLACES = SENSORS[FORWARD] + 1j * SENSORS[LEFT]

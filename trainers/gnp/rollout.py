@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, kernel
+from gym_robust_nav._native import Array, kernel
 from gym_robust_nav.sim.replaying import Replay, copy_lane
-from gym_robust_nav.sim.simd.instructions import claim
+from gym_robust_nav._native.instructions import claim
 from gym_robust_nav.sim.simd.squads import member_at
 from gym_robust_nav.sim.stepping import step_robots
 from trainers.gnp.controller import BATCH, MIND, NetworkPolicy, Rules, make_rules, think, wake

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav.faults import Stuck
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from trainers.testbed import Testbed
 from trainers.trials.protocol import Condition
 from trainers.trials.racing import doubling, mean_score

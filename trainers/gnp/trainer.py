@@ -3,7 +3,7 @@
 import numpy as np
 
 from gym_robust_nav import KHEPERA
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.gnp import scoring
 from trainers.gnp.alphabet import alphabet_of

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel
-from gym_robust_nav.sim.navigation import BUMPED, NEARER
+from gym_robust_nav._native import Array, inline, kernel
+from gym_robust_nav.tasks.navigation.step import BUMPED, NEARER
 from trainers.gp.genome import ARITY, IF_AND, IF_NOT, LEFT, MOVE, RIGHT, subtree_end
 
 # A row is a leaf: its action, the sense that it returns, and the next row for either answer.

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline
+from gym_robust_nav._native import Array, inline
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.sim import navigation
 from trainers.gp.config import MAX_DEPTH

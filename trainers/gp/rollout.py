@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.jit import Array, Record, inline, kernel, uint64
+from gym_robust_nav.task import Task
+from gym_robust_nav._native import Array, Record, inline, kernel, uint64
 from gym_robust_nav.sim.moving import move_robots
-from gym_robust_nav.sim.navigation import BUMPED, MOVE_COST, NEARER
+from gym_robust_nav.tasks.navigation.step import BUMPED, MOVE_COST, NEARER
 from gym_robust_nav.sim.replaying import TRACKS, Replay, copy_lane
-from gym_robust_nav.sim.simd.arrays import gather, put
-from gym_robust_nav.sim.simd.instructions import claim, rarely
-from gym_robust_nav.sim.simd.loops import among
+from gym_robust_nav._native.vector_arrays import gather, put
+from gym_robust_nav._native.instructions import claim, rarely
+from gym_robust_nav._native.loops import among
 from gym_robust_nav.sim.simd.squads import Squad, copy_member, member_at, new_squads, squad_at
-from gym_robust_nav.sim.simd.vectors import WIDTH, Integer8, bits, slots, sqrt, where
+from gym_robust_nav._native.vectors import WIDTH, Integer8, bits, slots, sqrt, where
 from gym_robust_nav.sim.stepping import observe_robots
 from trainers.gp.controller import ProgramPolicy, Tables, is_true, jump_tables
 from trainers.gp.strides import ACTION, IDLE, NEVER, NEXT, TURN, outcome_of, part_of, stride_tables
@@ -36,7 +36,7 @@ _TRACK = [
 ]
 
 
-def is_steady(config: WorldConfig | None) -> bool:
+def is_steady(config: Task | None) -> bool:
     """Whether the senses change only when the robot tries a move. None is a user's env."""
     return config is not None and not (config.faults or config.drift_every)
 

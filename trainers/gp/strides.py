@@ -7,9 +7,9 @@ stride. Programs that differ only in code that can never run then have the same 
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, inline, kernel
-from gym_robust_nav.sim.navigation import HEADINGS, MOVE, turn_of
-from gym_robust_nav.sim.simd.vectors import Integer8, Mask, where
+from gym_robust_nav._native import Array, inline, kernel
+from gym_robust_nav.tasks.navigation.step import HEADINGS, MOVE, turn_of
+from gym_robust_nav._native.vectors import Integer8, Mask, where
 from trainers.gp import controller
 from trainers.gp.controller import Tables, next_row
 

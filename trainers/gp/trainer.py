@@ -4,9 +4,9 @@ import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav import NAVIGATION
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from gym_robust_nav.sim.navigation import ACTIONS, MOVE_COST, NEARER
+from gym_robust_nav.tasks.navigation.step import ACTIONS, MOVE_COST, NEARER
 from trainers.gp import breed
 from trainers.gp.config import ELSEWHERE, PRESETS, GPSettings
 from trainers.gp.genome import END, Program, capacity, check_trees

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.format import read_array
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from trainers.runs.files import MAX_BYTES, check_version, reading, write_whole
 
 VERSION = 1

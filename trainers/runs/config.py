@@ -9,8 +9,8 @@ from typing import Any, Self
 import gymnasium as gym
 import msgspec
 
-from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig, bare_id
-from gym_robust_nav.envs.stage import can_move, read_map
+from gym_robust_nav.task import TASKS, KheperaConfig, Task, bare_id
+from gym_robust_nav.sim.scenario import can_move, read_map
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.maps.sources import is_built_in
 from gym_robust_nav.robustness.worlds import moving_something
@@ -43,8 +43,8 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         checked = trainer.settings_class.from_dict(settings).to_dict()
         if not isinstance(env, str):
             return cls(algorithm, preset, checked, None, {}, own_env=True)
-        if env in CONFIGS:
-            world = CONFIGS[env].from_dict(env_settings)
+        if env in TASKS:
+            world = TASKS[env].from_dict(env_settings)
             if world.disturbance and "disturbance" not in options and not can_move(world):
                 world = dataclasses.replace(world, disturbance=None)
             env_settings = portable(moving_something(world))
@@ -68,9 +68,9 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def _completed(self) -> Self:
         """With the settings that were added since it was stored, whose defaults change nothing."""
         keywords = self.env_settings
-        if self.env_id in CONFIGS:
-            keywords = upgrade_keywords(keywords, CONFIGS[self.env_id].radius)
-            keywords = CONFIGS[self.env_id]().to_dict() | keywords
+        if self.env_id in TASKS:
+            keywords = upgrade_keywords(keywords, TASKS[self.env_id].radius)
+            keywords = TASKS[self.env_id]().to_dict() | keywords
         elif self.own_env and "sensor_model" in keywords:  # a wrapped Khepera
             keywords = KheperaConfig().to_dict() | keywords
         settings = self.trainer_settings().to_dict()
@@ -100,18 +100,18 @@ def split_options(
     names = [field.name for field in dataclasses.fields(trainer.settings_class)]
     presets = trainer.presets if _is_version_of(env, trainer.env_id) else trainer.presets_elsewhere
     values = presets[preset] | dict(options)
-    if not isinstance(env, str) or env in CONFIGS:
-        keywords = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
+    if not isinstance(env, str) or env in TASKS:
+        keywords = dataclasses.fields(TASKS[env]) if isinstance(env, str) else ()
         known = names + [field.name for field in keywords]
         for name in sorted(values.keys() - set(known)):
-            if not isinstance(env, str) and any(name in vars(c()) for c in CONFIGS.values()):
+            if not isinstance(env, str) and any(name in vars(c()) for c in TASKS.values()):
                 raise ValueError(f"{name} is an env's keyword: give it when you make your env")
             raise ValueError(unknown_name("setting", name, known))
     settings = {name: values.pop(name) for name in names if name in values}
     return settings, values
 
 
-def portable(config: WorldConfig) -> dict[str, Any]:
+def portable(config: Task) -> dict[str, Any]:
     """An env's keywords as JSON data that needs no other file."""
     if not is_built_in(config.map):
         config = dataclasses.replace(config, map=read_map(config), scale=None)
@@ -122,12 +122,12 @@ def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> Non
     """Raise unless these could have come from `portable`. Other people's envs check their own."""
     if env_id is not None and not env_id.isprintable():
         raise ValueError(f"{env_id!r} is not the id of an env")
-    if env_id in CONFIGS:
-        config = CONFIGS[env_id].from_dict(env_settings)
+    if env_id in TASKS:
+        config = TASKS[env_id].from_dict(env_settings)
         if not (is_built_in(config.map) or isinstance(config.map, Mapping)):
             raise ValueError("its map must be a built-in name, or a Map's JSON data")
         read_map(config)
 
 
 def _is_version_of(env: Any, env_id: str) -> bool:
-    return isinstance(env, str) and env in CONFIGS and CONFIGS[env].task == CONFIGS[env_id].task
+    return isinstance(env, str) and env in TASKS and TASKS[env].task == TASKS[env_id].task

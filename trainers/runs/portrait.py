@@ -5,15 +5,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav.envs.config import CONFIGS
-from gym_robust_nav.jit import Array
+from gym_robust_nav.task import TASKS
+from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.champion import Champion
 
 
 def portrait(champion: Champion, steps: int | None) -> Array | None:
     """The last frame of one held-out episode. Only the project's own envs draw a path."""
-    if champion.env_id not in CONFIGS:
+    if champion.env_id not in TASKS:
         return None
     env = gym.make(
         gym.spec(str(champion.env_id)), steps, render_mode="rgb_array", **champion.env_settings

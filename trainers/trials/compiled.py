@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gym_robust_nav.envs.config import WorldConfig
-from gym_robust_nav.envs.simulation import Simulation
-from gym_robust_nav.jit import Array
+from gym_robust_nav.task import Task
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav._native import Array
 from gym_robust_nav.sim.replaying import TRACKS, Replay
-from gym_robust_nav.sim.simd.arrays import aligned_zeros
+from gym_robust_nav._native.vector_arrays import aligned_zeros
 from gym_robust_nav.threads import run_threads
 from trainers.trials.protocol import Condition, Contestants, new_games
 
@@ -22,7 +22,7 @@ class CompiledTrials:
     """A lane holds the start of each episode. Each thread replays those in lanes of its own."""
 
     def __init__(
-        self, config: WorldConfig, conditions: Sequence[Condition], steps: int, threads: int
+        self, config: Task, conditions: Sequence[Condition], steps: int, threads: int
     ) -> None:
         self.simulated = 0
         self._lanes = _LANES_A_THREAD * threads + np.arange(len(conditions))

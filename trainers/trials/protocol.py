@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gym_robust_nav.faults import Fault
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.sim.replaying import Replay
 
 # One contestant in one episode, and how it went.

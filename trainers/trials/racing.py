@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from trainers.trials.protocol import GAME, Contestants, Trials
 
 

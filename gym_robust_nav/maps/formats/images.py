@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.base import MAX_CELLS
 from gym_robust_nav.maps.formats.checks import check_cells
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.formats.checks import check_cells, read_bytes, read_number
 
 _PASSABLE, _BLOCKED = b".GS", b"@OTW"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.jit import Array
+from gym_robust_nav._native import Array
 from gym_robust_nav.maps.formats.checks import read_bytes, read_number
 from gym_robust_nav.maps.formats.images import ROS_UNKNOWN, read_greys
 from gym_robust_nav.maps.frame import Frame

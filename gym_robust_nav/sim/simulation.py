@@ -1,0 +1,460 @@
+"""Owns the arrays of a simulation and calls its kernels. Each interface is an adapter over this."""
+
+import contextlib
+import dataclasses
+import functools
+import math
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gym_robust_nav._native import Array
+from gym_robust_nav._native.packed import Bound, Packed, Repacking
+from gym_robust_nav._native.records import BATCH, RecordView, column
+from gym_robust_nav.faults import Faults
+from gym_robust_nav.faults.base import NEVER
+from gym_robust_nav.faults.injector import Injector
+from gym_robust_nav.geometry.queries import on_floor
+from gym_robust_nav.geometry.reachability import new_search
+from gym_robust_nav.geometry.robots import Pose
+from gym_robust_nav.geometry.scene import FIRST_ENV, HOME, Scene, whole_arena
+from gym_robust_nav.maps import Map
+from gym_robust_nav.maps.base import read_pose
+from gym_robust_nav.settings import whole_number
+from gym_robust_nav.sim import drivers
+from gym_robust_nav.sim.actions import ActionFormat
+from gym_robust_nav.sim.assembly import channels_by_signal, completed, new_state
+from gym_robust_nav.sim.reset import (
+    NO_LAYOUT,
+    NO_VARIANT,
+    SUCCEEDED,
+    TARGET_X,
+    VARIANTS_TRIED,
+    WHOLE_ENV,
+    Resetting,
+    Setup,
+    reset_env,
+)
+from gym_robust_nav.sim.scenario import Scenario, for_another_thread
+from gym_robust_nav.sim.state import FIRST_INFO, Physics, Results, State
+from gym_robust_nav.sim.step import move_robots, sense_robots
+from gym_robust_nav.sim.work_stealing import DONE, STEPPING, TOTALS, new_counters
+from gym_robust_nav.task import Task
+from gym_robust_nav.threads import MAX_THREADS, available_cores, run_threads, start_workers
+
+MAX_ENVS = 1 << 20
+_ENVS_A_THREAD = 1_024  # Fewer are stepped sooner than a thread wakes.
+_RESETS_A_THREAD = 16
+_NO_SEED = -2  # This stands in place of an env's episode number.
+_NAP = 1e-4  # It is in seconds.
+
+
+def read_limit(name: str, steps: int | None) -> int:
+    """None and -1 mean no limit."""
+    return NEVER if steps in (None, -1) else whole_number(name, steps, 1, NEVER)
+
+
+class Simulation(Repacking):
+    """Envs of one task. One that is done waits for a reset, unless `autoreset` gives it one."""
+
+    def __init__(
+        self,
+        task: Task,
+        envs: int = 1,
+        *,
+        robots: int = 1,
+        step_limit: int | None = None,
+        threads: int = 1,
+        trails: bool = False,
+        fault_info: bool = False,
+        autoreset: bool = False,
+    ) -> None:
+        envs = whole_number("num_envs", envs, 1, MAX_ENVS)
+        self._step_limit = read_limit("max_episode_steps", step_limit)
+        threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self.task, self.size, self._autoreset = task, envs * robots, autoreset
+        self.threads = min(threads, max(1, envs // _ENVS_A_THREAD))
+        self.scenarios = [Scenario(task, source, envs, robots) for source in task.maps]
+        self.action_format = ActionFormat(task.action_space(), self.size)
+        self.observation_shape = (self.size, *task.observation_space().shape)
+        self._state = new_state(task, envs, robots, self.action_format, trails, fault_info)
+        self.envs, self.robots = self._state.envs, self._state.robots
+        self.envs["episode"] = _NO_SEED
+        self.actions, self.latest = self.action_format.new_batch(), self.new_results()
+        self._counters = new_counters(min(self.threads, available_cores()))
+        self.injector = Injector(self.size, channels_by_signal(task))
+        self.apply_options(slice(None), {"disturbance": task.disturbance, "faults": task.faults})
+
+    @property
+    def state(self) -> State:
+        """It cannot be replaced, because the kernels were compiled for its types."""
+        return self._completed
+
+    @property
+    def step_limit(self) -> int:
+        return self._step_limit
+
+    @step_limit.setter
+    def step_limit(self, steps: int | None) -> None:
+        self._step_limit = read_limit("max_episode_steps", steps)
+        self.repack()
+
+    @property
+    def started(self) -> bool:
+        """Whether every env has been reset."""
+        return bool((self.envs["episode"] != _NO_SEED).all())
+
+    # Resets.
+
+    def reset(
+        self,
+        observations: Array,
+        envs: Array | None = None,
+        seeds: Sequence[int | None] | Array | None = None,
+        options: Mapping[str, Any] | None = None,
+        names: Sequence[str] = (),
+    ) -> None:
+        """Begin an episode in some envs (all by default), and write their rows of `observations`.
+
+        `seeds` has a 64-bit seed for each of those envs, or None to go on to its next episode.
+        With the robots' `names`, the options "pose" and "target" are dicts by name. If anything is
+        wrong, nothing changes.
+        """
+        envs, options = np.arange(len(self.envs)) if envs is None else envs, options or {}
+        setups = self._plan(options, names)
+        with self.undone_on_error(envs):
+            self.apply_options(envs, options)
+            self.count_episodes(envs, seeds)
+            self.start_episodes(observations, envs, setups, names)
+
+    def restart(self, observations: Array, envs: Array) -> None:
+        """Go on to the next episode of envs that are done. After an error, some may still be."""
+        np.add.at(self.envs["episode"], envs, 1)
+        self.start_episodes(observations, envs)
+        self.latest.observations[envs] = observations.take(envs, 0)
+
+    def restart_robot(self, observations: Array, robot: int, rank: int) -> bool:
+        """Start one robot of a crowd again in the same world, with the random streams of `rank`."""
+        return bool(
+            self._reset_envs(0, np.zeros(1, int), robot, rank, observations)[1] == SUCCEEDED
+        )
+
+    def start_episodes(
+        self,
+        observations: Array,
+        envs: Array,
+        setups: list[Setup] | None = None,
+        names: Sequence[str] = (),
+    ) -> None:
+        """Begin the episodes that some envs' seeds and counts stand at."""
+        reset = (
+            self._reset_envs
+            if setups is None
+            else self._bind_reset(self.physics_for(self.state, setups))
+        )
+        threads, outcomes = max(1, min(self.threads, len(envs) // _RESETS_A_THREAD)), []
+        owners = envs // BATCH * threads // (len(self.envs) // BATCH + 1) if threads > 1 else None
+
+        def work(thread: int) -> None:
+            share = envs if owners is None else envs[owners == thread]
+            outcomes.append(reset(thread, share, WHOLE_ENV, 0, observations))
+
+        run_threads(threads, work)
+        env, outcome = max(outcomes)
+        if outcome != SUCCEEDED:
+            self._explain(env, outcome, setups, names)
+        for which, variant in {*self.envs[["map", "variant"]][envs].tolist()} if setups else ():
+            self.scenarios[which].check((setups or [])[which], variant, names)
+
+    def apply_options(self, envs: Any, options: Mapping[str, Any]) -> None:
+        """Take the reset options that last until they are replaced."""
+        if "disturbance" in options:
+            share = dataclasses.replace(self.task, disturbance=options["disturbance"]).disturbance
+            for scenario in self.scenarios:
+                scenario.check_disturbance(share)
+            self.envs["disturbance"][envs] = math.nan if share is None else share
+        if "faults" in options:
+            self.set_faults(envs, options["faults"])
+
+    def set_faults(self, robots: Any, faults: Faults) -> None:
+        """Replace the faults of the indexed robots, which must be reset next."""
+        self.injector = self.injector.with_faults(robots, faults)
+        self.repack()
+
+    def count_episodes(self, envs: Array, seeds: Sequence[int | None] | Array | None) -> None:
+        seed, episode = self.envs["seed"], self.envs["episode"]
+        for i, env in enumerate(envs.tolist()):
+            if seeds is not None and seeds[i] is not None:
+                seed[env], episode[env] = seeds[i], 0
+            elif episode[env] == _NO_SEED:
+                seed[env], episode[env] = secrets.randbits(64), 0
+            else:
+                episode[env] += 1
+
+    @contextlib.contextmanager
+    def undone_on_error(self, envs: Array) -> Iterator[None]:
+        injector, sensors = self.injector, self._state.sensors
+        whole = [self.envs, self.robots, *injector.arrays, *([sensors.groups] if sensors else [])]
+        # As bytes, records are copied much faster.
+        parts: list[tuple[Array, Any]] = [
+            (array.reshape(-1).view(np.uint8), ...) for array in whole
+        ]
+        records = self.envs[envs]
+        if (varied := records["variant"] != HOME).any():
+            for which in {*records["map"][varied].tolist()}:
+                rows = records["variant"][varied & (records["map"] == which)]
+                rows = np.append(rows, rows + len(self.envs)) if self.task.layout is None else rows
+                offsets, slabs, shapes = self.scenarios[which].variants
+                parts += [
+                    (each, rows)
+                    for each in (offsets, slabs, *(shapes or ()))
+                    if len(each) > FIRST_ENV
+                ]
+        saved = [array[part].copy() for array, part in parts]
+        try:
+            yield
+        except ValueError:
+            self.injector = injector
+            self.repack()
+            for (array, part), before in zip(parts, saved, strict=True):
+                array[part] = before
+            raise
+
+    # Steps.
+
+    def step(self, actions: Any) -> tuple[Results, int]:
+        """Step envs of one robot each. Without `autoreset`, it also says how many are done."""
+        step, workers, last = self._step_envs, self._workers, self._counters
+        results, counters = self.new_results(), np.zeros(last.shape, np.int64)
+        arguments = self.action_format.convert(actions), results, counters, last
+        if workers:
+            start_workers(functools.partial(step, *arguments), workers)
+        done, self._counters = step(*arguments, 0), counters
+        if done == drivers.REFUSED:
+            env = self.action_format.first_invalid(arguments[0])
+            rule, action = self.action_format.rule, np.asarray(actions)[env].tolist()
+            raise ValueError(f"the action of lane {env} must be {rule}, not {action}")
+        if done == drivers.UNFINISHED:
+            while counters[TOTALS, STEPPING] < len(self.robots):
+                time.sleep(_NAP)
+            done = int(counters[TOTALS, DONE])
+        if done and self._autoreset:  # A reset has failed, and this says why.
+            self.restart(results.observations, np.flatnonzero(~self.each("active")))
+        return results, done
+
+    @functools.cached_property
+    def single(self) -> tuple[Callable[[], tuple[float, int]], Any, list[Any], Array]:
+        """The step of a lone robot, where it reads the action, and where it writes the observation."""
+        step = Bound(drivers.step_single, [self._job]).unchecked
+        return step, *self.action_format.inlet(self.actions), self.latest.observations[0]
+
+    @functools.cached_property
+    def crowd(self) -> tuple[Callable[[], int], Any, list[Any]]:
+        """The step of one env's robots, and where it reads their actions. It writes `latest`."""
+        return Bound(drivers.step_crowd, [self._job]).unchecked, *self.action_format.inlet(
+            self.actions
+        )
+
+    def new_observations(self) -> Array:
+        return np.empty(self.observation_shape, np.float32)
+
+    def new_results(self) -> Results:
+        flags = np.empty((FIRST_INFO + len(self.task.info_keys), self.size), bool)
+        return Results(np.empty(self.observation_shape, np.float32), np.empty(self.size), flags)
+
+    # What there is to see.
+
+    def each(self, field: str) -> Array:
+        """A copy of one of the robots' fields."""
+        return column(self.robots, field, self.size)
+
+    def robot(self, index: int) -> Any:
+        return RecordView(self.robots, index)
+
+    def poses(self) -> Array:
+        """[robot, (x, y, heading)], in the coordinates that users give."""
+        headings = np.arctan2(self.each("sin"), self.each("cos"))
+        return self._to_user(np.stack([self.each("x"), self.each("y"), headings], axis=1))
+
+    def pose(self, index: int) -> Pose:
+        robot = self.robot(index)
+        pose = robot.x, robot.y, math.atan2(robot.sin, robot.cos)
+        x, y, heading = self.scenarios[robot.map].to_user(pose).tolist()
+        return x, y, heading
+
+    def targets(self) -> Array:
+        """[robot, (x, y)], likewise."""
+        return self._to_user(np.stack([self.each("target_x"), self.each("target_y")], axis=1))
+
+    def scenario(self, env: int = 0) -> Scenario:
+        """The one that an env is in now."""
+        return self.scenarios[int(self.envs["map"][env])]
+
+    def world(self, env: int) -> Map:
+        """An env's variant of its map, as it stands now."""
+        scenario = self.scenario(env)
+        return scenario.map.with_offsets(scenario.variants.offsets[self.envs["variant"][env]])
+
+    def original_offsets(self, env: int) -> Array:
+        """Where the obstacles of an env stood before this episode disturbed them."""
+        row = FIRST_ENV + len(self.envs) + env if self.task.layout is None else HOME
+        return np.asarray(self.scenario(env).variants.offsets[row])
+
+    def fault_info(self, observations: Array) -> dict[str, Array]:
+        """The ground truth about the latest observations."""
+        truth = self._state.true_observations.copy()
+        faulty = self.injector.faulty(self.each("steps"), observations != truth)
+        return {"faulty": faulty, "true_observation": truth}
+
+    # The kernels, and their packed arguments.
+
+    def physics_for(self, state: State, setups: list[Setup] | None = None) -> Physics:
+        """For `self.state` or a variation of it, and for other starts than the usual ones."""
+        packed, task, scenes = (
+            Packed([state]),
+            type(self.task),
+            [each.scene for each in self.scenarios],
+        )
+        start_state = state if setups is None else self._with_wider_floors(state, setups)
+        own = [setups or [each.setup for each in self.scenarios]]
+        own += [[*map(for_another_thread, own[0], scenes)] for _ in range(self.threads - 1)]
+        jobs = [
+            Resetting(start_state, task.generate, task.begin, Packed(_alike(each, scenes)))
+            for each in own
+        ]
+        return Physics(
+            state,
+            Bound(move_robots, [packed], self.actions, 0, 0),
+            Bound(sense_robots, [packed], self.latest.observations, 0, 0),
+            Bound(reset_env, [Packed(jobs)], 0, 0, 0, 0),
+        )
+
+    @functools.cached_property
+    def physics(self) -> Physics:
+        return self.physics_for(self.state)
+
+    @functools.cached_property
+    def _completed(self) -> State:
+        return completed(self._state, self.task, self.scenarios, self.injector, self._step_limit)
+
+    @functools.cached_property
+    def _job(self) -> Packed:
+        valid = self.action_format.valid
+        return Packed(
+            [drivers.Job(self.physics, valid, self._autoreset, self.actions, self.latest)]
+        )
+
+    @functools.cached_property
+    def _workers(self) -> int:
+        """More threads than cores would wait in each other's way."""
+        return min(self.threads, len(self._counters) - len(new_counters(0))) - 1
+
+    @functools.cached_property
+    def _step_envs(self) -> Callable[..., int]:
+        like = self.actions, self.latest, self._counters, self._counters, 0
+        return Bound(drivers.step_envs, [self._job], *like).unchecked
+
+    @functools.cached_property
+    def _reset_envs(self) -> Bound:
+        return self._bind_reset(self.physics)
+
+    def _bind_reset(self, physics: Physics) -> Bound:
+        return Bound(drivers.reset_envs, [Packed([physics])])
+
+    def _plan(self, options: Mapping[str, Any], names: Sequence[str]) -> list[Setup] | None:
+        """The setups for the options "pose" and "target", if either is given."""
+        given = {
+            name: options[name] for name in ("pose", "target") if options.get(name) is not None
+        }
+        if not given:
+            return None
+        if "target" in given and not self.task.has_target:
+            raise ValueError(f"target is not a reset option: {self.task.env_id} has no target")
+        setups = []
+        for scenario in self.scenarios:
+            starts = scenario.setup.starts.copy()
+            for name, places in given.items():
+                for robot, place in places.items() if names else [("", places)]:
+                    pose, row = (
+                        scenario.from_user(read_pose(name, place)),
+                        starts[names.index(robot) if names else 0],
+                    )
+                    row[slice(TARGET_X) if name == "pose" else slice(TARGET_X, None)] = pose[
+                        : 3 if name == "pose" else 2
+                    ]
+            setups.append(scenario.plan(starts, names))
+        return setups
+
+    def _with_wider_floors(self, state: State, setups: list[Setup]) -> State:
+        """A robot whose one given end is off the floor must find its other end there too."""
+        maps = []
+        for scenario, setup in zip(self.scenarios, setups, strict=True):
+            scene, rows = scenario.scene, setup.starts
+            ends = np.fmax(rows[:, :2], rows[:, TARGET_X:])[
+                np.isnan(rows[:, 0]) != np.isnan(rows[:, TARGET_X])
+            ]
+            if self.task.has_target and not all(on_floor(scene, *end) for end in ends.tolist()):
+                scene = scene._replace(floor=whole_arena(scene.width, scene.height))
+            maps.append((scene, scenario.variants))
+        return state._replace(worlds=state.worlds._replace(maps=Packed(maps)))
+
+    def _explain(
+        self, env: int, outcome: int, setups: list[Setup] | None, names: Sequence[str]
+    ) -> None:
+        """Raise the error for a reset that failed."""
+        record, scenario = self.envs[env], self.scenario(env)
+        setup = setups[record["map"]] if setups else scenario.setup
+        if outcome == NO_LAYOUT:
+            scenario.lay_out(setup, int(record["seed"]), -1 - int(record["episode"]))
+        if outcome == NO_VARIANT:
+            raise ValueError(
+                f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left "
+                "a way to the target: lower disturbance or displacement, or move the start"
+            )
+        scenario.check(setup, int(record["variant"]), names)
+        given, row = ~np.isnan(setup.starts[:, 0]), setup.starts[outcome]
+        if given[outcome] and len(given) > 1:
+            others = np.delete(setup.starts[:, :2], outcome, axis=0)
+            if (
+                np.nanmin(np.hypot(*(others - row[:2]).T), initial=np.inf)
+                < 2.001 * self.task.radius
+            ):
+                raise ValueError(f"the pose of {names[outcome]} overlaps another robot's")
+        if not np.isnan(row).any():
+            raise ValueError(
+                f"{names[outcome] if names else 'robot'}: {scenario.walled_off(row, row[TARGET_X:])}"
+            )
+        if (
+            len(given) > 1
+            and not given[outcome]
+            and (placed := given.sum() + (~given[:outcome]).sum())
+        ):
+            raise ValueError(
+                f"only {placed:,} of {len(given):,} robots found room to start: use fewer"
+            )
+        raise ValueError(
+            f"the map has no room for the robot, {2 * self.task.radius:.3g} across, to start"
+            f"{' with a way to a target' if self.task.has_target else ''} ({scenario.units}): "
+            "try another start, or a larger scale"
+        )
+
+    def _to_user(self, places: Array) -> Array:
+        if self.task.uses_frame:
+            maps = self.each("map")
+            for which in np.unique(maps).tolist():
+                places[maps == which] = self.scenarios[which].to_user(places[maps == which])
+        return places
+
+
+def _alike(setups: list[Setup], scenes: list[Scene]) -> list[Setup]:
+    """The maps' setups must have one type, so if one has a search, all get one."""
+    for name in "search", "any_search":
+        if any(getattr(each, name) for each in setups):
+            setups = [
+                each._replace(**{name: getattr(each, name) or new_search(scene)})
+                for each, scene in zip(setups, scenes, strict=True)
+            ]
+    return setups
