@@ -34,7 +34,7 @@ def clutter_pieces(arena: Map, coverage: float, radius: float) -> list[Shape]:
             f"{MAX_PIECES:,}"
         )
     pieces = [_piece(i * len(_OUTLINES) // count, i, area) for i in range(count)]
-    return sorted(pieces, key=lambda piece: -round(piece.area))  # large ones are harder to fit
+    return sorted(pieces, key=lambda piece: -round(piece.area / area, 3))  # large ones first
 
 
 def _piece(kind: int, number: int, area: float) -> Shape:

@@ -4,21 +4,28 @@ import contextlib
 import dataclasses
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.base import BaseMap, positive
-from gym_robust_nav.maps.formats import images, ros
+from gym_robust_nav.maps.formats import gazebo, images, ros
 from gym_robust_nav.maps.formats.movingai import read_movingai
 from gym_robust_nav.maps.formats.schema import map_to_text, read_json
 from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.movable import movable_shapes
-from gym_robust_nav.maps.scale import Robot, corridor_width, fitting_scale, floor_cells, true_scale
-from gym_robust_nav.maps.shapes import MAX_SIZE, MIN_SIZE
+from gym_robust_nav.maps.scale import (
+    Robot,
+    corridor_of,
+    corridor_width,
+    fitting_scale,
+    floor_cells,
+    true_scale,
+)
+from gym_robust_nav.maps.shapes import MAX_SIZE, MIN_SIZE, numbers
 from gym_robust_nav.maps.tracing import trace
 
-_SUFFIXES = ".json", *ros.SUFFIXES, ".map", *images.SUFFIXES
+_SUFFIXES = ".json", *ros.SUFFIXES, ".map", *gazebo.SUFFIXES, *images.SUFFIXES
 
 
 def load_map(
@@ -26,9 +33,16 @@ def load_map(
     scale: float | None,
     robot: Robot | None = None,
     movable: bool = True,
+    margin: float | None = None,
+    skip: Collection[str] = (),
 ) -> tuple[BaseMap, float]:
-    """A map and its scale. With no scale, a grid gets the one that suits the robot."""
+    """A map and its scale. With no scale, a grid or a Gazebo world gets one to suit the robot.
+
+    `Map.load` explains the other arguments.
+    """
     scale = None if scale is None else positive("scale", scale)
+    if margin is not None and numbers("margin", margin, "a number", ()) < 0:
+        raise ValueError(f"margin must be 0 or more, not {margin!r}")
     path = expanded(name)
     suffix = path.suffix.lower()
     with _naming(path):
@@ -38,6 +52,14 @@ def load_map(
             raise ValueError(f"a map's name ends in {', '.join(_SUFFIXES)}")
         if path.stat().st_size == 0:
             raise ValueError("the file is empty")
+        if suffix in gazebo.SUFFIXES:
+            sight = robot.reach * (robot.metres_per_unit or 0) if robot else 0
+            names = [skip] if isinstance(skip, str) else skip
+            return _from_world(
+                gazebo.read_gazebo(path, margin, names, movable, sight), scale, robot
+            )
+        if margin is not None or skip:
+            raise ValueError("margin and skip apply only to Gazebo worlds")
         if suffix == ".json":
             arena = read_json(path)
             if not movable:
@@ -62,6 +84,13 @@ def read_grid(path: Path) -> tuple[Array, Frame | None]:
 def expanded(name: str | os.PathLike[str]) -> Path:
     """A path with its ~ filled in."""
     return Path(os.path.expanduser(name))  # noqa: PTH111  (`Path` raises for "~draft.json")
+
+
+def _from_world(world: BaseMap, given: float | None, robot: Robot | None) -> tuple[BaseMap, float]:
+    scale = given or 1.0
+    if robot and not given:
+        scale = true_scale(world.frame, robot) or fitting_scale(corridor_of(world), robot.radius)
+    return world if scale == 1 and not given else world.scaled(scale, by_hand=bool(given)), scale
 
 
 def _from_grid(

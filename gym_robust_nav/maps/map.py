@@ -1,7 +1,7 @@
 """The `Map` that users meet: a `BaseMap` that can be loaded, saved and drawn."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from gym_robust_nav.maps.base import BaseMap
@@ -22,14 +22,20 @@ class Map(BaseMap):
 
     @staticmethod
     def load(
-        path: str | os.PathLike[str], scale: float | None = None, *, movable: bool = True
+        path: str | os.PathLike[str],
+        scale: float | None = None,
+        *,
+        movable: bool = True,
+        margin: float | None = None,
+        skip: Collection[str] = (),
     ) -> "Map":
-        """Read JSON, ROS map_server YAML, an image (dark is wall) or a MovingAI `.map` file.
+        """Read JSON, ROS YAML, an image (dark is wall), a MovingAI grid or a Gazebo world.
 
-        `scale` is units a pixel or cell, by default 1. A grid's small, free-standing shapes become
-        obstacles, unless `movable` is false.
+        `scale` is units a pixel, cell or metre, by default 1. A grid's small, free-standing shapes
+        and a world's loose ones become obstacles, unless `movable` is false. A world's border lies
+        `margin` metres beyond its shapes, and the models named in `skip` are left out.
         """
-        return Map.copy_of(load_map(path, scale, movable=movable)[0])
+        return Map.copy_of(load_map(path, scale, None, movable, margin, skip)[0])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON, with a line for each shape. A failure leaves any earlier file as it was."""
@@ -44,8 +50,8 @@ class Map(BaseMap):
         """Versioned JSON data. `map=` takes it as it is."""
         return map_to_data(self)
 
-    def picture(self) -> "Image":
-        """A Pillow image: call its `save` or `show`."""
+    def picture(self, *, in_frame: bool = False) -> "Image":
+        """A Pillow image: call its `save` or `show`. `in_frame` labels it in real-world metres."""
         from gym_robust_nav.maps.picture import draw_map  # Pillow is slow to import
 
-        return draw_map(self)
+        return draw_map(self, in_frame=in_frame)

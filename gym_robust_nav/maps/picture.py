@@ -1,6 +1,7 @@
 """Draws the parts of a map: walls, obstacles, the start and the target."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from gym_robust_nav.jit import Array
 from gym_robust_nav.maps.base import BaseMap
 from gym_robust_nav.maps.canvas import FINE, Canvas, Colour, View
+from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.raster import covered, open_box
 from gym_robust_nav.maps.shapes import Shape
 from gym_robust_nav.sim.scene import Floor
@@ -105,23 +107,39 @@ def with_caption(image: Image.Image, *phrases: tuple[str, Colour]) -> Image.Imag
 
 
 def draw_map(
-    arena: BaseMap, radius: float | None = None, note: str = "", floor: Floor | None = None
+    arena: BaseMap,
+    radius: float | None = None,
+    note: str = "",
+    floor: Floor | None = None,
+    in_frame: bool = False,
 ) -> Image.Image:
-    """A map, with a robot of this radius at its start, its floor shaded, and a note below it."""
+    """A map, with a robot of this radius at its start, its floor shaded, and a note below it.
+
+    With `in_frame`, the grid and the caption give the coordinates of the map's frame.
+    """
+    if in_frame and not arena.frame:
+        raise ValueError("this map has no frame: only ROS maps and Gazebo worlds bring one")
+    frame = (in_frame and arena.frame) or Frame()
     canvas = draw_walls(arena.size, arena.walls, view_of(arena))
     if floor:
         _shade(canvas, floor, radius or 0)
-    labels = _draw_grid(canvas, arena.size)
+    labels = _draw_grid(canvas, arena.size, frame)
     unmoved = np.zeros((len(arena.obstacles), 2))
     draw_obstacles(canvas, arena.obstacles, unmoved, unmoved)
-    phrases: list[tuple[str, Colour]] = [(f"{arena.size[0]:g} x {arena.size[1]:g}{note}", TEXT)]
+
+    def show(place: Any) -> str:
+        pixel = canvas.view.pixel * frame.metres_per_unit
+        return ", ".join(_rounded(value, pixel) for value in frame.from_map(place[:2]))
+
+    width, height = np.multiply(arena.size, frame.metres_per_unit)
+    phrases: list[tuple[str, Colour]] = [(f"{width:g} x {height:g}{' m' * in_frame}{note}", TEXT)]
     if arena.start:
         x, y, heading = arena.start
         draw_body(canvas, (x, y), heading, radius or 8 * canvas.view.pixel, ROBOT)
-        phrases.append((f"start ({x:.0f}, {y:.0f})", (140, 188, 255)))
+        phrases.append((f"start ({show(arena.start)})", (140, 188, 255)))
     if arena.target:
         draw_target(canvas, arena.target, TARGET)
-        phrases.append(("target ({:.0f}, {:.0f})".format(*arena.target), (116, 220, 168)))
+        phrases.append((f"target ({show(arena.target)})", (116, 220, 168)))
     image = canvas.image()
     draw = ImageDraw.Draw(image)
     for place, text, anchor in labels:
@@ -150,19 +168,42 @@ def _shade(canvas: Canvas, floor: Floor, radius: float) -> None:
     canvas.samples.paste(Image.fromarray(samples))
 
 
-def _draw_grid(canvas: Canvas, size: tuple[float, float]) -> list[tuple[Any, str, str]]:
+def _draw_grid(
+    canvas: Canvas, size: tuple[float, float], frame: Frame
+) -> list[tuple[Any, str, str]]:
     """Faint lines to read coordinates from. Returns the place, text and anchor of their labels."""
     view, labels = canvas.view, list[tuple[Any, str, str]]()
-    decade = 10 ** math.floor(math.log10(64 * view.pixel))
-    step = next(n * decade for n in (1, 2, 5, 10) if n * decade >= 64 * view.pixel)
+    least = 64 * view.pixel * frame.metres_per_unit
+    decade = 10 ** math.floor(math.log10(least))
+    step = next(n * decade for n in (1, 2, 5, 10) if n * decade >= least)
     right, bottom = view.left + view.width * view.pixel, view.top - view.height * view.pixel
-    for x in np.arange(max(view.left // step + 1, 1) * step, min(right, size[0]), step):
-        canvas.line([(x, bottom), (x, view.top)], _GRID, 0.7)
-        labels.append(((view.to_pixels((x, 0))[0], view.height - 2), f"{x:g}", "mb"))
-    for y in np.arange(max(bottom // step + 1, 1) * step, min(view.top, size[1]), step):
-        canvas.line([(view.left, y), (right, y)], _GRID, 0.7)
-        labels.append(((2, view.to_pixels((0, y))[1]), f"{y:g}", "lm"))
+    corners = frame.from_map(list(itertools.product((view.left, right), (bottom, view.top))))
+    box = np.array([corners.min(axis=0), corners.max(axis=0)])
+    for axis, name in enumerate("xy"):
+        for value in np.arange(math.ceil(box[0, axis] / step), box[1, axis] / step) * step:
+            ends = frame.to_map(np.where(np.arange(2) == axis, value, box))
+            (x, y), (dx, dy) = ends[0], ends[1] - ends[0]
+            # A line's label stands where it meets the picture's bottom or left edge.
+            if abs(dy) > abs(dx):
+                x += (bottom - y) * dx / dy
+                at, extent = x, size[0]
+                place, anchor = (view.to_pixels((x, 0))[0], view.height - 2), "mb"
+            else:
+                y += (view.left - x) * dy / dx
+                at, extent = y, size[1]
+                place, anchor = (2, view.to_pixels((0, y))[1]), "lm"
+            is_inside = view.pixel < at < extent - view.pixel
+            if is_inside or frame.origin[2]:
+                canvas.line(ends, _GRID, 0.7)
+            if is_inside:
+                prefix = f"{name}=" if frame.origin[2] else ""  # a turned frame's axes need names
+                labels.append((place, prefix + _rounded(value, step), anchor))
     return labels
+
+
+def _rounded(value: float, precision: float) -> str:
+    """With just the decimals that show a difference of `precision`."""
+    return f"{value:z.{max(0, math.ceil(-math.log10(precision) - 1e-9))}f}"
 
 
 @functools.cache

@@ -42,7 +42,7 @@ def choose_ends(
     scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius, floor=floor)
     known = start or target
     points, gaps, members = _region(scene, build_worlds(scene, 0), HOME, known and np.array(known))
-    roomy = members & (gaps >= np.median(gaps[members]) - 1e-2)
+    roomy = members & (gaps >= np.median(gaps[members]) - radius / 500)
     first = known or _point(points[roomy][points[roomy].sum(axis=1).argmin()])
 
     distances = np.linalg.norm(points - first, axis=2)

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from gym_robust_nav.jit import Array
+from gym_robust_nav.maps.base import BaseMap
 from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.raster import bounding_box
 from gym_robust_nav.maps.regions import floor_label
@@ -14,6 +15,7 @@ from gym_robust_nav.maps.regions import floor_label
 CORRIDOR = 5.0  # in robot radii: room for a Khepera to follow either wall without touching
 _REACHED = 0.9  # of the floor. The rest is nooks, and the ragged edges of a scan.
 _CORRIDORS_ACROSS = 12  # at least, or an empty room would be taken for a corridor
+_SAMPLES = 1_000  # cells along a map of shapes, when measuring its corridors
 
 
 class Robot(Protocol):
@@ -21,6 +23,9 @@ class Robot(Protocol):
 
     @property
     def radius(self) -> float: ...
+
+    @property
+    def reach(self) -> float: ...
 
     @property
     def metres_per_unit(self) -> float | None: ...
@@ -50,6 +55,15 @@ def floor_cells(blocked: Array, frame: Frame | None) -> Array:
         if 0 < y < len(labels) - 1 and 0 < x < labels.shape[1] - 1:
             label = labels[y, x]
     return np.asarray(labels == (label or floor_label(labels)))
+
+
+def corridor_of(arena: BaseMap) -> float:
+    """The width of the corridors among a map's shapes, whatever the margin round them."""
+    cell = max(arena.size) / _SAMPLES
+    blocked = arena.occupancy(cell)
+    left, bottom, right, top = bounding_box(blocked)
+    among = blocked[bottom:top, left:right]
+    return cell * corridor_width(floor_cells(blocked if among.all() else among, None))
 
 
 def corridor_width(floor: Array) -> int:

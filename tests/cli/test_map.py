@@ -36,6 +36,15 @@ def test_it_shades_the_floor_and_gives_the_robots_real_width(folder, capsys):
     assert min(inside) > 200
 
 
+def test_it_draws_a_gazebo_world_in_its_own_frame(folder):
+    box = "<geometry><box><size>1 1 1</size></box></geometry>"
+    write(folder, "a.sdf", f"<sdf><model><link><collision>{box}</collision></link></model></sdf>")
+    assert (
+        main(["map", "a.sdf", "--in-frame", "--out", "metres.png"]) == main(["map", "a.sdf"]) == 0
+    )
+    assert (folder / "metres.png").read_bytes() != (folder / "a-picture.png").read_bytes()
+
+
 def test_options_reach_the_map():
     options = "--scale 50 --start 30 150 1 --target 550 150 --coverage 0.05 --save lab.json"
     assert main(["map", "[b]lab.png", *options.split()]) == 0

@@ -24,7 +24,7 @@ class Options:
     """Draw a map as the environments read it, with its scale, floor, start and target."""
 
     path: tyro.conf.Positional[str]
-    """A JSON, ROS YAML, image or MovingAI file, or the name of a built-in map."""
+    """A JSON, ROS YAML, image, MovingAI or Gazebo file, or the name of a built-in map."""
     env: Literal["RobustNav-v0", "KheperaWallFollow-v0", "KheperaWallFollow-v1"] = "RobustNav-v0"
     """The task whose robot the map is for."""
     scale: float | None = None
@@ -41,6 +41,8 @@ class Options:
     """The least distance from clutter to any other solid."""
     layout: int | None = None
     """The seed of the clutter's places."""
+    in_frame: bool = False
+    """Label the picture in the metres of a ROS map's or a Gazebo world's own frame."""
     out: Path | None = None
     """The PNG to write. By default NAME-picture.png, in the current folder."""
     save: Path | None = None
@@ -61,7 +63,7 @@ def main(arguments: Sequence[str]) -> None:
 
     stage, scale = _stage(options)
     arena, radius = stage.variant(HOME), stage.scene.radius
-    draw_map(arena, radius, f" at scale {scale:g}", stage.scene.floor).save(out)
+    draw_map(arena, radius, f" at scale {scale:g}", stage.scene.floor, options.in_frame).save(out)
     if save:
         arena.save(save)
     metres = stage.config.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)
@@ -96,5 +98,5 @@ def _stage(options: Options) -> tuple[Stage, float]:
     if options.path == "field":
         settings, scale = {**settings, "map": "field", "scale": options.scale}, 1.0
     else:
-        settings["map"], scale = open_map(options.path, config, options.scale)
+        settings["map"], scale = open_map(options.path, config(), options.scale)
     return Stage(config.from_dict(settings), 0), scale
