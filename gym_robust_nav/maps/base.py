@@ -40,6 +40,7 @@ class BaseMap:
     start: Pose | None = None
     target: tuple[float, float] | None = None
     frame: Frame | None = None
+    outskirts: float = 0.0
 
     def __post_init__(self) -> None:
         width, height = numbers("size", self.size, "(width, height)", (2,)).tolist()
@@ -57,6 +58,10 @@ class BaseMap:
                 raise ValueError(f"obstacles[{i}] has holes, which only walls may have")
         if not isinstance(self.frame, Frame | None):
             raise ValueError(f"frame must be a Frame, not {reprlib.repr(self.frame)}")
+        if self.outskirts != 0:
+            self._keep("outskirts", float(numbers("outskirts", self.outskirts, "a number", ())))
+            if not 0 < 2 * self.outskirts < min(width, height):
+                raise ValueError(f"outskirts must be from 0 to half a side, not {self.outskirts:g}")
         if self.start is not None:
             self._keep("start", read_pose("start", self.start))
         if self.target is not None:
@@ -101,6 +106,7 @@ class BaseMap:
             start and (start[0] * factor, start[1] * factor, start[2]),
             target and (target[0] * factor, target[1] * factor),
             self.frame and self.frame.scaled(factor, by_hand),
+            self.outskirts * factor,
         )
 
     def to_frame(self, poses: Any) -> Array:

@@ -35,7 +35,7 @@ def find_floor(arena: BaseMap, radius: float) -> Floor:
     It is the region of the map's start, or else of its target, or else of its frame's origin. If
     none of those is free, `floor_label` chooses.
     """
-    if not (arena.walls or arena.obstacles):
+    if not (arena.walls or arena.obstacles or arena.outskirts):
         return whole_arena(*arena.size)
     from scipy import ndimage
 
@@ -57,7 +57,13 @@ def find_floor(arena: BaseMap, radius: float) -> Floor:
     elsewhere = (between_walls & ~cells) | (free & ~own)
     # The robot also fits in parts of the cells round the free ones.
     cells = ndimage.maximum_filter(cells, 3) & ~ndimage.maximum_filter(elsewhere, 5) | own
-    return _as_floor(arena, grid, cells, is_all=not elsewhere.any())
+    if arena.outskirts:
+        (width, height), band = arena.size, arena.outskirts
+        cells &= np.outer(
+            (band < grid.ys) & (grid.ys < height - band),
+            (band < grid.xs) & (grid.xs < width - band),
+        )
+    return _as_floor(arena, grid, cells, is_all=not (arena.outskirts or elsewhere.any()))
 
 
 def _grid_over(arena: BaseMap, radius: float) -> _Grid:

@@ -17,7 +17,8 @@ class Map(BaseMap):
 
     `walls` are fixed, and `obstacles` move when the world is disturbed. `start` is (x, y) or
     (x, y, heading in radians). An env chooses a start or a target that the map lacks. `frame`
-    says where the map lies in the real world, if it does.
+    says where the map lies in the real world, if it does. No start or target is drawn in the
+    `outskirts`, a band of that width inside the border.
     """
 
     @staticmethod

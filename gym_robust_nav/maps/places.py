@@ -7,7 +7,7 @@ import numpy as np
 
 from gym_robust_nav.jit import Array, kernel
 from gym_robust_nav.maps.map import Map
-from gym_robust_nav.sim.queries import mark_floor, measure_gaps, random_place, robot_fits
+from gym_robust_nav.sim.queries import mark_floor, measure_gaps, on_floor, random_place, robot_fits
 from gym_robust_nav.sim.scene import HOME, Floor, Scene, Worlds, build_worlds
 
 Point = tuple[float, float]
@@ -64,10 +64,10 @@ def _region(scene: Scene, worlds: Worlds, world: int, near: Array | None) -> _Re
     points = lattice.reshape(-1, 2)
     gaps = np.empty(lattice.shape[:2])
     measure_gaps(scene, worlds, world, points, gaps.ravel())
-    if near is None:
-        on_floor = np.empty(gaps.shape, bool)
-        mark_floor(scene, points, on_floor.ravel())
-        gaps[~on_floor] = -scene.radius
+    if near is None or on_floor(scene, *near):
+        is_floor = np.empty(gaps.shape, bool)
+        mark_floor(scene, points, is_floor.ravel())
+        gaps[~is_floor] = -scene.radius
     # With this gap at two neighbours, the robot fits all along the line between them.
     labels, count = ndimage.label(gaps >= scene.radius * (math.hypot(1, _SPACING / 2) - 1))
     free = np.flatnonzero(labels)

@@ -149,6 +149,7 @@ def test_includes_are_found_and_placed(tmp_path, monkeypatch, folder):
         (solid("b", BOX.replace("2 1 1", "2 1")), "'b'.*<size> must hold 3 numbers"),
         (solid("b", BOX.replace("2", "-2")), "above 0"),
         (model("b", "<pose relative_to='b'/>"), "relative to 'b'"),
+        (solid("b", BOX, static="ture"), "<static> must be true or false"),
         ("<xacro:wall x='1'/>", "xacro"),
         ("<model>", "not valid"),
     ],
@@ -186,3 +187,17 @@ def test_a_world_works_in_each_task(tmp_path):
             env.reset(seed=seed)
             assert np.abs(env.world.to_frame(env.pose)[:2] - (7, 0)).max() < 1.95
     assert env.world.size == pytest.approx((4_100, 4_100))
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [(NAVIGATION, {}), (NAVIGATION, {"scale": 50, "start": (550, 600)}), (KHEPERA, {})],
+)
+def test_nothing_starts_or_ends_far_out_in_an_open_worlds_margin(tmp_path, env_id, settings):
+    path = write(tmp_path, "a.world", world(solid("a", POST, -2, -2), solid("b", POST, 2, 2)))
+    env = gym.make(env_id, map=path, **settings).unwrapped
+    for seed in range(10):
+        env.reset(seed=seed)
+        places = [env.pose[:2], env.world.target or env.pose[:2]]
+        assert np.abs(env.world.to_frame(places)).max() < 3.35
+    assert Map.from_dict(env.world.to_dict()) == env.world

@@ -23,6 +23,7 @@ from gym_robust_nav.maps.shapes import Disc, Polygon, Shape
 SUFFIXES = ".world", ".sdf"
 # In metres.
 MARGIN = 10.0  # round a world that is open to the outside
+_NEARBY = 1.0  # the part of the margin where robots may start
 _LOW, _HIGH = 0.02, 0.4  # a robot drives over what is lower, and under what is higher
 _CRACK = 0.02  # the widest gap in a wall that still counts as closed
 
@@ -59,7 +60,8 @@ def read_gazebo(
     for collision, shape in found:
         is_loose = not collision.is_static and parts[collision.model.partition("::")[0]] == 1
         (obstacles if movable and is_loose else walls).append(shape.moved(-low))
-    return BaseMap(tuple(high - low), walls, obstacles, frame=Frame(1.0, (low[0], low[1], 0.0)))
+    frame, outskirts = Frame(1.0, (low[0], low[1], 0.0)), max(margin - _NEARBY, 0.0)
+    return BaseMap(tuple(high - low), walls, obstacles, frame=frame, outskirts=outskirts)
 
 
 def _footprint(collision: Collision) -> Shape | None:

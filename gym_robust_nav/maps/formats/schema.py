@@ -12,7 +12,7 @@ from gym_robust_nav.maps.formats.checks import read_bytes
 from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.shapes import Disc, Polygon, Shape
 
-VERSION = 2  # it adds the frame: a map without one is still written as version 1
+VERSION = 2  # it adds the frame and the outskirts: other maps are still written as version 1
 
 
 class _Shape(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,6 +35,7 @@ class _Map(msgspec.Struct, forbid_unknown_fields=True):
     start: Any = None
     target: Any = None
     frame: _Frame | None = None
+    outskirts: Any = 0.0
     walls: list[_Shape] = []
     obstacles: list[_Shape] = []
 
@@ -53,17 +54,22 @@ def map_from_data(data: Any) -> BaseMap:
     walls = _shapes_from("walls", stored.walls, MAX_WALLS)
     obstacles = _shapes_from("obstacles", stored.obstacles, MAX_OBSTACLES)
     frame = Frame(**msgspec.structs.asdict(stored.frame)) if stored.frame else None
-    return BaseMap(stored.size, walls, obstacles, stored.start, stored.target, frame)
+    return BaseMap(
+        stored.size, walls, obstacles, stored.start, stored.target, frame, stored.outskirts
+    )
 
 
 def map_to_data(arena: BaseMap) -> dict[str, Any]:
     frame = arena.frame and {**vars(arena.frame), "origin": list(arena.frame.origin)}
+    newer = {
+        key: value for key, value in (("frame", frame), ("outskirts", arena.outskirts)) if value
+    }
     return {
-        "version": VERSION if frame else 1,
+        "version": VERSION if newer else 1,
         "size": list(arena.size),
         "start": arena.start and list(arena.start),
         "target": arena.target and list(arena.target),
-        **({"frame": frame} if frame else {}),
+        **newer,
         "walls": [_shape_to_data(wall) for wall in arena.walls],
         "obstacles": [_shape_to_data(obstacle) for obstacle in arena.obstacles],
     }

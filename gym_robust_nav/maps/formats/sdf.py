@@ -134,7 +134,7 @@ class _Reader:
         if self._is_skipped(scope.prefix + name):
             return None
         state = states.get(("model", name))
-        is_static = scope.is_static or _is_true(model.findtext("static"))
+        is_static = scope.is_static or _is_true("<static>", model.findtext("static"))
         pose = _pose_of(model, scope, scope.pose, state)
         return _Scope(model, files, f"{scope.prefix}{name}::", pose, state, is_static)
 
@@ -245,9 +245,14 @@ def _transform(element: Element) -> Array:
     if is_quaternion:
         matrix[:3, :3] = Rotation.from_quat(turn).as_matrix()
     elif turn.any():
-        matrix[:3, :3] = Rotation.from_euler("xyz", turn, _is_true(pose.get("degrees"))).as_matrix()
+        matrix[:3, :3] = Rotation.from_euler(
+            "xyz", turn, _is_true("degrees", pose.get("degrees"))
+        ).as_matrix()
     return matrix
 
 
-def _is_true(text: str | None) -> bool:
-    return (text or "").strip().lower() in ("1", "true")
+def _is_true(name: str, text: str | None) -> bool:
+    word = (text or "").strip().lower() or "false"
+    if word not in ("1", "true", "0", "false"):
+        raise ValueError(f"{name} must be true or false, not {word[:60]!r}")
+    return word in ("1", "true")
