@@ -1,5 +1,6 @@
 """The built-in maps."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -64,5 +65,5 @@ def garden() -> Map:
 
 
 ARENAS: dict[str, Callable[[], Map]] = {
-    arena.__name__: arena for arena in (blocks, box, maze, garden)
+    arena.__name__: functools.cache(arena) for arena in (blocks, box, maze, garden)
 }

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.jit import Array, int64, kernel, routine
+from gym_robust_nav.jit import Array, inline, int64, kernel, routine
 from gym_robust_nav.sim import rng
 from gym_robust_nav.sim.boxes import body_box
 from gym_robust_nav.sim.capsules import ID, block_at, capsule_at, closest_approach
@@ -71,7 +71,7 @@ def _spares_kept_points(clutter: Clutter, x: float, y: float) -> bool:
     return True
 
 
-@routine
+@inline
 def _stands_apart(
     scene: Scene,
     worlds: Worlds,
