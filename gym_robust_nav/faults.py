@@ -53,6 +53,12 @@ class Fault(Settings):
         """The one number that the kernel needs."""
         return float(getattr(self, "value", 0))
 
+    @property
+    def is_random(self) -> bool:
+        """Whether it can differ from one episode to the next."""
+        has_range = isinstance(self.start, tuple) or isinstance(self.stop, tuple)
+        return has_range or "random" in vars(self).values() or isinstance(self, Noise | Dropout)
+
     def channels(self, bounds: Array, wheels: bool) -> list[int | None]:
         """The sensors or wheels that it acts on, checked against an env's. None is a random one."""
         raise NotImplementedError

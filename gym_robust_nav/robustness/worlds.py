@@ -43,10 +43,12 @@ def moving_something(config: WorldConfig) -> WorldConfig:
 
 
 def starts_alike(config: WorldConfig, seeds: Array) -> bool:
-    """Whether episodes with these seeds begin in one world, and with one observation."""
+    """Whether episodes with these seeds begin with the same world, faults and observation."""
+    if config.layout is None or any(fault.is_random for fault in config.faults):
+        return False
     seeds = seeds[:_STARTS_COMPARED]
     simulation = Simulation(config, len(seeds))
-    if config.layout is None or simulation.stage.moved_by(config.disturbance):
+    if simulation.stage.moved_by(config.disturbance):
         return False
     observations = simulation.new_observations()
     simulation.reset(observations, None, seeds)

@@ -61,6 +61,13 @@ def test_one_episode_counts_once_however_often_it_is_run():
     assert "(n = 1)" in str(report)
 
 
+@pytest.mark.parametrize(("sensor", "n"), [(0, 1), ("random", 20)])
+def test_episodes_that_end_alike_are_distinct_if_their_faults_differ(sensor, n):
+    harmless = [{"kind": "gain", "sensor": sensor, "value": 0.9}]
+    report = evaluate(load_policy("gp-robust"), None, "nominal", 20, map=EMPTY, faults=harmless)
+    assert report.summary[0]["n"] == n
+
+
 def test_an_unfinished_run_says_how_far_it_got(capsys):
     with pytest.raises(KeyboardInterrupt):
         small_run("gp", "run", generations=280, progress=stop_after(1))
