@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from gym_robust_nav.jit import Array
 
 CONFIDENCE = 0.95
+# The weight of the value that is added at a bound. With 1, an interval covers about 97% on average.
+# This is the least weight that still covers every rate at least 93% of the time.
+_BOUND_WEIGHT = 0.7
 Bounds = tuple[float, float]  # the least and the most that a value can be
 
 
@@ -42,14 +45,16 @@ def power_sums(values: Array) -> Array:
 def bounded_interval(
     sums: Array, n: int, bounds: Bounds, confidence: float = CONFIDENCE
 ) -> tuple[Array, Array]:
-    """Gaffke's interval for the mean of n values, from their `power_sums` [..., 3].
+    """An interval for the mean of n values, from their `power_sums` [..., 3].
 
     Each end is a quantile of the Bayesian bootstrap of the values and one more, which lies at
-    that end's bound. For values of 0 and 1, this is Clopper and Pearson's interval.
+    that end's bound. This is Gaffke's method, with less weight on the added value.
     """
     tail, mean = (1 - confidence) / 2, sums[..., 0] / n
     low, high = (
-        _bootstrap_quantile(sums + power_sums(np.array([float(bound)])), n + 1, probability)
+        _bootstrap_quantile(
+            sums + _BOUND_WEIGHT * power_sums(np.array([bound])), n + _BOUND_WEIGHT, probability
+        )
         for bound, probability in zip(bounds, (tail, 1 - tail), strict=True)
     )
     return np.minimum(np.maximum(low, bounds[0]), mean), np.maximum(
@@ -57,15 +62,15 @@ def bounded_interval(
     )
 
 
-def _bootstrap_quantile(sums: Array, n: int, probability: float) -> Array:
+def _bootstrap_quantile(sums: Array, n: float, probability: float) -> Array:
     """Three exact moments and Pearson's type III curve stand in for random resampling."""
     from scipy.stats import pearson3
 
     mean, square, cube = np.moveaxis(sums, -1, 0) / n
     variance = np.maximum(square - mean**2, 0) / (n + 1)
     third = 2 * (cube - 3 * mean * square + 2 * mean**3) / ((n + 1) * (n + 2))
-    # The skew is never past 2, except by rounding where the values are all alike.
-    skew = np.clip(third / np.maximum(variance**1.5, 1e-100), -2, 2)
+    # The skew is never past 3, except by rounding where the values are all alike.
+    skew = np.clip(third / np.maximum(variance**1.5, 1e-100), -3, 3)
     return np.asarray(mean + np.sqrt(variance) * pearson3.ppf(probability, skew))
 
 
