@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import functools
+from gym_robust_nav._native.fingerprint import functions_used
 import typing
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
@@ -98,6 +99,15 @@ class Fault(Settings):
     def memory_size(self) -> int:
         """With any memory, `effect` also sees the steps before the fault, and cannot change them."""
         return 0
+
+    @property
+    def is_random(self) -> bool:
+        """Whether it can differ from one episode to the next."""
+        if self.choices() != [(self, 0.0, 1.0)] or "random" in vars(self).values():
+            return True
+        spans = map(self.span, ["start", "stop", *self.parameters()])
+        draws = any("key" in each.__code__.co_names for each in functions_used(self.effect))
+        return draws or any(least < most for least, most in spans)
 
     def runs(self, channels: Channels) -> list[tuple[int, int, int]]:
         """The runs of neighbouring channels that it acts on, checked against an env's.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, int64, kernel, routine
+from gym_robust_nav._native import Array, inline, int64, kernel, routine
 from gym_robust_nav._native.vector_arrays import load
 from gym_robust_nav._native.vectors import WIDTH, bits
 from gym_robust_nav.geometry.boxes import body_box
@@ -96,7 +96,7 @@ def _keeps_out(clutter: Clutter, x: float, y: float, margin: float) -> bool:
     return True
 
 
-@routine
+@inline
 def _stands_apart(
     scene: Scene,
     variants: Variants,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav._native import Array, kernel
-from gym_robust_nav.geometry.queries import mark_floor, measure_gaps, random_place, robot_fits
-from gym_robust_nav.geometry.scene import HOME, Floor, Scene, Variants, build_variants
 from gym_robust_nav.maps.map import Map
+from gym_robust_nav.geometry.queries import mark_floor, measure_gaps, on_floor, random_place, robot_fits
+from gym_robust_nav.geometry.scene import HOME, Floor, Scene, Variants, build_variants
 
 Point = tuple[float, float]
 
@@ -41,10 +41,8 @@ def choose_ends(
     """Those that are None, chosen in the open, far apart, and with a way between them."""
     scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius, floor=floor)
     known = start or target
-    points, gaps, members = _region(
-        scene, build_variants(scene, 0), HOME, known and np.array(known)
-    )
-    roomy = members & (gaps >= np.median(gaps[members]) - 1e-2)
+    points, gaps, members = _region(scene, build_variants(scene, 0), HOME, known and np.array(known))
+    roomy = members & (gaps >= np.median(gaps[members]) - radius / 500)
     first = known or _point(points[roomy][points[roomy].sum(axis=1).argmin()])
 
     distances = np.linalg.norm(points - first, axis=2)
@@ -66,10 +64,10 @@ def _region(scene: Scene, variants: Variants, variant: int, near: Array | None) 
     points = lattice.reshape(-1, 2)
     gaps = np.empty(lattice.shape[:2])
     measure_gaps(scene, variants, variant, points, gaps.ravel())
-    if near is None:
-        on_floor = np.empty(gaps.shape, bool)
-        mark_floor(scene, points, on_floor.ravel())
-        gaps[~on_floor] = -scene.radius
+    if near is None or on_floor(scene, *near):
+        is_floor = np.empty(gaps.shape, bool)
+        mark_floor(scene, points, is_floor.ravel())
+        gaps[~is_floor] = -scene.radius
     # With this gap at two neighbours, the robot fits all along the line between them.
     labels, count = ndimage.label(gaps >= scene.radius * (math.hypot(1, _SPACING / 2) - 1))
     free = np.flatnonzero(labels)

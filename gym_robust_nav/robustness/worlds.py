@@ -4,15 +4,17 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from gym_robust_nav._native import Array
-from gym_robust_nav.sim.scenario import Stage, can_move, has_clutter
-from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.task import Task
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.sim.scenario import Stage, can_move, has_clutter
+from gym_robust_nav._native import Array
 
 _STARTS_COMPARED = 32
 
 
-def fit_config(kind: type[Task], own: Mapping[str, Any], given: Mapping[str, Any]) -> Task:
+def fit_config(
+    kind: type[Task], own: Mapping[str, Any], given: Mapping[str, Any]
+) -> Task:
     """The given keywords over a policy's own, less those of its own that no longer apply."""
     own = dict(own)
 
@@ -41,10 +43,12 @@ def moving_something(config: Task) -> Task:
 
 
 def starts_alike(config: Task, seeds: Array) -> bool:
-    """Whether episodes with these seeds begin in one world, and with one observation."""
+    """Whether episodes with these seeds begin with the same world, faults and observation."""
+    if config.layout is None or any(fault.is_random for fault in config.faults):
+        return False
     seeds = seeds[:_STARTS_COMPARED]
     simulation = Simulation(config, len(seeds))
-    if config.layout is None or simulation.stage.moved_by(config.disturbance):
+    if simulation.stage.moved_by(config.disturbance):
         return False
     observations = simulation.new_observations()
     simulation.reset(observations, None, seeds)
