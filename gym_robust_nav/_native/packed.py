@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core import types as numba_types
-from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+from numba.extending import NativeValue, lower_builtin, models, register_model, typeof_impl, unbox
 from numba.np.arrayobj import populate_array
 
 from gym_robust_nav._native.fingerprint import digest
@@ -137,6 +137,7 @@ class _BoundType(numba_types.Callable):
 
 
 _packed_type = functools.cache(_PackedType)
+typeof_impl.register(Packed)(lambda packed, _: packed._numba_type_)
 register_model(_PackedType)(models.OpaqueModel)
 unbox(_PackedType)(lambda _, packed, unboxer: NativeValue(unboxer.pyapi.long_as_voidptr(packed)))
 

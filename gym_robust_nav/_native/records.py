@@ -23,17 +23,19 @@ from gym_robust_nav._native.instructions import Call, instruction, types
 from gym_robust_nav._native.memory import CACHE_LINE, aligned_zeros
 
 BATCH = 128  # So many robots stay in the fastest cache from one phase of a step to the next.
+# numba has no columns of bools. So a byte is always a bool, and other bytes are widened.
+_STORED: dict[Any, Any] = {np.dtype(bool): np.dtype("u1"), np.dtype("u1"): np.dtype("u2")}
 
 
 def new_batches(fields: Mapping[str, npt.DTypeLike], count: int) -> Array:
     """Zeros for `count` records, and for as many more as fill the last batch."""
-    dtypes = ((name, np.dtype(dtype)) for name, dtype in fields.items())
+    dtypes = ((name, _STORED.get(np.dtype(kind), np.dtype(kind))) for name, kind in fields.items())
     return aligned_zeros((-(-count // BATCH),), _batch_dtype(*dtypes))
 
 
 def column(batches: Array, name: str, count: int) -> Array:
     """A copy of one field of the first records."""
-    return np.asarray(batches[name].flatten()[:count])
+    return _typed(batches[name]).flatten()[:count]
 
 
 class RecordView:
@@ -51,7 +53,11 @@ class RecordView:
     def _column(self, name: str) -> Any:
         if name.startswith("__") or name not in self._batches.dtype.names:
             raise AttributeError(f"there is no field {name!r}")
-        return self._batches[name]
+        return _typed(self._batches[name])
+
+
+def _typed(stored: Array) -> Array:
+    return stored.view(bool) if stored.dtype == np.uint8 else stored
 
 
 @functools.cache
@@ -68,6 +74,10 @@ class _RecordType(numba_types.Type):
         self.batch = batch
         super().__init__(f"record_{digest(str(batch).encode())}")
 
+    def field(self, name: str) -> Any:
+        stored = self.batch.typeof(name).dtype
+        return types.boolean if stored == types.uint8 else stored
+
 
 @register_model(_RecordType)
 class _RecordModel(models.StructModel):
@@ -80,7 +90,7 @@ class _Fields(AttributeTemplate):
     key = _RecordType
 
     def generic_resolve(self, kind: _RecordType, name: str) -> Any:
-        return kind.batch.typeof(name).dtype if name in kind.batch.fields else None
+        return kind.field(name) if name in kind.batch.fields else None
 
 
 @instruction(lambda batch, index: _RecordType(batch)(batch, types.intp))
@@ -103,7 +113,7 @@ def copy_record(call: Call, source: Any, target: Any) -> None:
 def clear_record(call: Call, record: Any) -> None:
     context, builder, kind = call.context, call.builder, call.kinds[0]
     for name in kind.batch.fields:
-        zero = context.get_constant_null(kind.batch.typeof(name).dtype)
+        zero = context.get_constant_null(kind.field(name))
         _write(context, builder, kind, record, name, zero)
 
 
@@ -124,7 +134,7 @@ def row_as(call: Call, rows: Any, index: Any, like: Any) -> Any:
 def _address(context: Any, builder: Any, kind: _RecordType, record: Any, name: str) -> Any:
     batch, index = cgutils.unpack_tuple(builder, record)
     start = builder.gep(batch, [index.type(kind.batch.offset(name))], inbounds=True)
-    stored = context.get_data_type(kind.batch.typeof(name).dtype)
+    stored = context.get_data_type(kind.field(name))
     return builder.gep(builder.bitcast(start, stored.as_pointer()), [index], inbounds=True)
 
 
@@ -138,18 +148,18 @@ def _tag(builder: Any, access: Any, name: str) -> Any:
 
 def _read(context: Any, builder: Any, kind: _RecordType, record: Any, name: str) -> Any:
     stored = _tag(builder, builder.load(_address(context, builder, kind, record, name)), name)
-    is_bool = kind.batch.typeof(name).dtype == types.boolean
+    is_bool = kind.field(name) == types.boolean
     return cgutils.is_true(builder, stored) if is_bool else stored
 
 
 def _write(context: Any, builder: Any, kind: Any, record: Any, name: str, value: Any) -> None:
-    stored = context.get_value_as_data(builder, kind.batch.typeof(name).dtype, value)
+    stored = context.get_value_as_data(builder, kind.field(name), value)
     _tag(builder, builder.store(stored, _address(context, builder, kind, record, name)), name)
 
 
 def _assign(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     kind, given = signature.args
-    value = context.cast(builder, values[1], given, kind.batch.typeof(name).dtype)
+    value = context.cast(builder, values[1], given, kind.field(name))
     _write(context, builder, kind, values[0], name, value)
 
 

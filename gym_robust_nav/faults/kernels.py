@@ -28,7 +28,7 @@ RULE = np.dtype(
         ("first", "i8", 2),  # It is the first channel.
         ("share", "f8", 2),  # An episode has the fault if its draw lies between these.
         ("parameters", "f8", (MAX_PARAMETERS, 2)),
-        ("whole", "?", MAX_PARAMETERS),
+        ("whole", "u1", MAX_PARAMETERS),
         ("stream", "i4"),
     ],
     align=True,

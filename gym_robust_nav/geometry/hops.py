@@ -49,7 +49,7 @@ def test_hops(
             )
         _measure_first_blocks(lists, robots, first, nearest)
     for i in range(BATCH):
-        remaining[i] = robots.unsure[i] & (robots.list_blocks[i] != 1)
+        remaining[i] = record_at(robots, i).unsure & (record_at(robots, i).list_blocks != 1)
     for i in true_indices(remaining):
         robot, world = record_at(robots, i), world_of(worlds, record_at(robots, i))
         place = x, y = float32(robot.next_x), float32(robot.next_y)

@@ -9,7 +9,7 @@ from gym_robust_nav._native.instructions import fetch_add
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array
 from gym_robust_nav._native.packed import Packed, unpack
-from gym_robust_nav._native.records import BATCH
+from gym_robust_nav._native.records import BATCH, record_at
 from gym_robust_nav.geometry.robots import new_flags
 from gym_robust_nav.sim.reset import SUCCEEDED, WHOLE_ENV
 from gym_robust_nav.sim.state import Physics, Results
@@ -45,10 +45,10 @@ def step_single(packed: Packed) -> tuple[float, int]:
     physics, robots = job.physics, job.physics.state.robots[0]
     if not _are_valid(job, job.actions):
         return 0.0, REFUSED
-    robots.done[0] = False
+    record_at(robots, 0).done = False
     physics.move(job.actions, 0, 1)
     physics.sense(job.latest.observations, 0, 1)
-    return robots.reward[0], int64(robots.flags[0])
+    return record_at(robots, 0).reward, int64(record_at(robots, 0).flags)
 
 
 @kernel
@@ -83,7 +83,10 @@ def step_envs(
     physics, batches, finished, done = job.physics, -(-len(actions) // BATCH), 0, 0
     if not _may_begin(job, actions, counters, thread):
         return REFUSED
-    while (batch := next_batch(counters, STEPPING, thread, batches)) != NO_BATCH:
+    while True:
+        batch = next_batch(counters, STEPPING, thread, batches)
+        if batch == NO_BATCH:
+            break
         first, last = batch * BATCH, min((batch + 1) * BATCH, len(actions))
         physics.move(actions, first, last)
         failed = _autoreset(physics, thread, first, last) if job.autoreset else 0
@@ -112,9 +115,10 @@ def reset_envs(
         last = min(max(first + BATCH, size), len(observations))
         for batch in range(first // BATCH, -(-last // BATCH)):
             for i in range(BATCH):
-                robots[batch].active[i] = False
+                record_at(robots[batch], i).active = False
         while at < len(envs) and envs[at] * size < last:
-            if (outcome := physics.reset(thread, envs[at], robot, rank)) != SUCCEEDED:
+            outcome = physics.reset(thread, envs[at], robot, rank)
+            if outcome != SUCCEEDED:
                 return envs[at], outcome
             at += 1
         physics.sense(observations, first, last)
@@ -133,7 +137,10 @@ def _are_valid(job: Job, actions: Array) -> bool:
 def _may_begin(job: Job, actions: Array, counters: Array, thread: int) -> bool:
     """No env is stepped until every action is known to be valid."""
     batches, valid, checked = -(-len(actions) // _CHECKED_AT_ONCE), 0, counters[TOTALS, CHECKING:]
-    while (batch := next_batch(counters, CHECKING, thread, batches)) != NO_BATCH:
+    while True:
+        batch = next_batch(counters, CHECKING, thread, batches)
+        if batch == NO_BATCH:
+            break
         valid += _are_valid(job, actions[batch * _CHECKED_AT_ONCE :][:_CHECKED_AT_ONCE])
     fetch_add(checked, valid)
     if soon_reaches(checked, batches):
@@ -163,20 +170,20 @@ def _report(physics: Physics, results: Results, first: int, last: int) -> int:
     robots, count, idle, done = physics.state.robots[first // BATCH], last - first, new_flags(), 0
     copy_array(robots.reward[:count], results.rewards[first:])
     for row in range(len(results.flags)):
-        flags, bit = results.flags[row, first:last], np.uint8(1 << row)
+        flags, bit = results.flags[row, first:last], np.uint16(1 << row)
         for i in range(count):
-            flags[i] = robots.flags[i] & bit
+            flags[i] = record_at(robots, i).flags & bit
     _find_idle(physics, first, last, idle)
     for i in true_indices(idle):
         for value in range(results.observations.shape[1]):
             results.observations[uint64(first + i), value] = 0
     for i in range(BATCH):
-        done += robots.done[i] & (i < count)
+        done += record_at(robots, i).done & (i < count)
     return done
 
 
 @inline
 def _find_idle(physics: Physics, first: int, last: int, idle: Array) -> None:
-    active = physics.state.robots[first // BATCH].active
+    robots = physics.state.robots[first // BATCH]
     for i in range(BATCH):
-        idle[i] = ~active[i] & (i < last - first)
+        idle[i] = ~record_at(robots, i).active & (i < last - first)

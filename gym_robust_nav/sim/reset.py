@@ -169,4 +169,4 @@ def _has_way(
     start, target = (robot.x, robot.y), (robot.target_x, robot.target_y)
     if search is not None and start == search.start and target == search.target:
         return True
-    return are_connected(*world, room, start, target)
+    return are_connected(*world[:], room, start, target)

@@ -36,7 +36,7 @@ ROBOT = ROBOT_GEOMETRY | {
     "bumps": "i8",
     "path_length": "f8",
     "reward": "f8",
-    "flags": "u1",  # It has a bit for each row of `Results.flags`.
+    "flags": "u2",  # It has a bit for each row of `Results.flags`.
     "success": "?",
     "done": "?",  # Its episode is over, or has yet to begin.
 }

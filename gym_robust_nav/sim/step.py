@@ -44,7 +44,7 @@ def move_robots(packed: Packed, actions: Array, first: int, last: int) -> None:
     for at in range(first, last, BATCH):
         robots, count = state.robots[at // BATCH], min(last - at, BATCH)
         for i in range(BATCH):
-            robots.active[i] = (i < count) & ~robots.done[i]
+            record_at(robots, i).active = (i < count) & ~record_at(robots, i).done
         _take_commands(state, robots, at, actions[at : at + count])
         _steer(state, robots, at, count)
         state.task.test_moves(state.worlds, state.lists, robots, at, count)
@@ -117,7 +117,7 @@ def _finish_moves(state: State, robots: Record, count: int) -> None:
         robot = record_at(robots, i)
         if robot.active:
             if robot.bumped:
-                robot.bumps += 1
+                robot.bumps, robot.clearance = robot.bumps + 1, 0
             else:
                 robot.x, robot.y, robot.clearance = robot.next_x, robot.next_y, robot.next_clearance
                 robot.cos, robot.sin = robot.next_cos, robot.next_sin
@@ -157,7 +157,7 @@ def _change_worlds(
         key = rng.draw(rng.stream_key(env.seed, env.episode, rng.DRIFT, 0), env.clock)
         if drift_every is not None and drifts:
             keep_out = places[size - present : size + present]
-            perturb(*world, env.moved, state.displacement, keep_out, key)
+            perturb(*world[:], env.moved, state.displacement, keep_out, key)
         if animate is not None:
             animate(state.params, world, places[size - present : size], rng.draw(key, -1))
 
@@ -237,4 +237,4 @@ def _keep_records(state: State, robots: Record, at: int, observations: Array) ->
 def _number_steps(robots: Record, ahead: int, steps: Array) -> None:
     """Faults need the number of each robot's step."""
     for i in range(BATCH):
-        steps[i] = robots.steps[i] + int64(ahead) if robots.active[i] else INACTIVE
+        steps[i] = record_at(robots, i).steps + int64(ahead) if record_at(robots, i).active else INACTIVE
