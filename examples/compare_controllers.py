@@ -20,7 +20,7 @@ def main(navigation: Path, khepera: Path, /, out: Path = Path("runs/comparison")
     policies = {name: load_policy(name) for name in ("gnp-robust", "gnp-paper", "khepera-scripted")}
     policies["PPO"] = PPO.load(khepera)
     suites = ["dead-sensors", "sensor-model", "arenas"]
-    evaluate(policies, "KheperaWallFollow-v0", suites, out=out / "khepera", start="wall").show()
+    evaluate(policies, "KheperaWallFollow-v1", suites, out=out / "khepera", start="wall").show()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Train Stable-Baselines3's PPO on KheperaWallFollow-v0, and score it in fresh episodes."""
+"""Train Stable-Baselines3's PPO on KheperaWallFollow-v1, and score it in fresh episodes."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def main(
     torch.set_num_threads(1)  # the networks are too small to gain from more
     model = PPO(
         "MlpPolicy",
-        make_vec_env("KheperaWallFollow-v0", n_envs=64),
+        make_vec_env("KheperaWallFollow-v1", n_envs=64),
         n_steps=128,
         batch_size=1024,
         learning_rate=1e-3,
@@ -30,7 +30,7 @@ def main(
     path = Path(model.logger.dir, "model.zip")  # a new folder for each run
     model.save(path)
 
-    evaluate(model, "KheperaWallFollow-v0", "nominal", episodes, threads=1).show()
+    evaluate(model, "KheperaWallFollow-v1", "nominal", episodes, threads=1).show()
     print(f"Saved {path}. See the curves with: tensorboard --logdir {out}")
 
 

@@ -12,7 +12,7 @@ from gym_robust_nav.sb3 import make_shared_vec_env
 
 def main(seed: int = 0, steps: int = 500_000, out: Path = Path("runs/ppo-shared-policy")) -> None:
     torch.set_num_threads(1)
-    env = make_shared_vec_env("KheperaWallFollow-v0", n_worlds=16, robots=4)
+    env = make_shared_vec_env("KheperaWallFollow-v1", n_worlds=16, robots=4)
     model = PPO(
         "MlpPolicy",
         env,

@@ -14,7 +14,7 @@ def main(seed: int = 0, rounds: int = 20) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     # TorchRL resets the lanes itself, through `reset_mask`.
-    lanes = gym.make_vec("gym_robust_nav:KheperaWallFollow-v0", 64, autoreset_mode="Disabled")
+    lanes = gym.make_vec("gym_robust_nav:KheperaWallFollow-v1", 64, autoreset_mode="Disabled")
     env = GymWrapper(lanes)
     env.set_seed(seed)
 

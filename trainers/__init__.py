@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from trainers.champion import load_champion
     from trainers.policies import load_policy
     from trainers.training import resume, train
+    from trainers.withholding import withhold_reward
 
-__all__ = ["load_champion", "load_policy", "resume", "train"]
+__all__ = ["load_champion", "load_policy", "resume", "train", "withhold_reward"]
 
 _MODULES = {
     "load_champion": "champion",
     "load_policy": "policies",
     "resume": "training",
     "train": "training",
+    "withhold_reward": "withholding",
 }
 
 

@@ -29,9 +29,14 @@ class Trainer(Protocol):
     settings_class: ClassVar[Any]
     controller_class: ClassVar[Any]
     presets: ClassVar[dict[str, dict[str, Any]]]  # env keywords and settings; the first is default
-    presets_elsewhere: ClassVar[dict[str, dict[str, Any]]]  # their settings on any other env
+    presets_elsewhere: ClassVar[dict[str, dict[str, Any]]]  # their settings on any other task
     env_id: ClassVar[str]  # the env that it trains on by default
+    preset_envs: ClassVar[dict[str, str]]  # for the presets that have another default
     training: Trials
+
+    @staticmethod
+    def unfit_for(testbed: Testbed) -> set[str]:
+        """The settings that presets leave out on a user's own env of the trainer's task."""
 
     def __init__(self, settings: Any, testbed: Testbed) -> None: ...
     def first_population(self, generator: np.random.Generator) -> Array: ...

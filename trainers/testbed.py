@@ -1,13 +1,15 @@
 """The env that a run trains on: one of the project's by name, or anybody's."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig
+from gym_robust_nav.envs.stage import can_move
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.trials.compiled import CompiledTrials
 from trainers.trials.protocol import Condition, Trials
@@ -33,6 +35,7 @@ class Testbed:
     ) -> None:
         self.threads, self._population = threads, population
         self.envs: VectorEnv[Any, Any, Any] | None = None
+        self._disturbed = False
         self._closes_envs = not isinstance(env, VectorEnv)
         self.config: WorldConfig | None
         if isinstance(env, str) and env in CONFIGS:
@@ -61,6 +64,23 @@ class Testbed:
             and self.action_space == config.action_space()
         )
 
+    def with_keywords(self, **keywords: Any) -> Self:
+        """The same env with some keywords changed. It must have been given by its id."""
+        assert self.config is not None and self.envs is None
+        changed = copy.copy(self)
+        changed.config = dataclasses.replace(self.config, **keywords)
+        return changed
+
+    def disturb(self, disturbance: float | None) -> None:
+        """Give a user's env a preset's disturbance until `close`, unless it was made with one."""
+        config = self.config
+        if disturbance and self.envs and config and config.disturbance is None and can_move(config):
+            self.envs.reset(options={"disturbance": disturbance})
+            self.config, self._disturbed = (
+                dataclasses.replace(config, disturbance=disturbance),
+                True,
+            )
+
     def trials(self, conditions: Sequence[Condition]) -> Trials:
         """Training episodes: one for each condition."""
         if self._population * len(conditions) > _MAX_GAMES:
@@ -87,6 +107,8 @@ class Testbed:
     def close(self) -> None:
         if self.envs is not None and self._closes_envs:
             self.envs.close()
+        elif self.envs is not None and self._disturbed:
+            self.envs.reset(options={"disturbance": None})
 
 
 def _vectorise(

@@ -132,6 +132,7 @@ def trainer_for(
     )
     with contextlib.closing(testbed):
         if config.own_env:
+            testbed.disturb(config.env_settings.get("disturbance"))
             keywords = portable(testbed.config) if testbed.config else {}
             config = msgspec.structs.replace(config, env_settings=keywords)
         yield trainer_named(config.algorithm)(settings, testbed), config, testbed

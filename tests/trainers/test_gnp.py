@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from gym_robust_nav import KHEPERA, NAVIGATION
 from tests.oracles.networks import NaiveNetwork
 from tests.trainers.small import play, small_trainer
+from trainers import load_champion, withhold_reward
 from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder
 from trainers.gnp.config import GNPSettings
@@ -177,3 +178,17 @@ def test_operators_keep_the_papers_shares_and_rates_over_10_000_uses():
     assert np.mean(swapped) == pytest.approx(0.1, rel=0.05)
     assert np.mean(rewired) == pytest.approx(0.01, rel=0.07)
     assert origins.mean() == pytest.approx(300 / 8, rel=0.2)  # the best of 7 at random
+
+
+def test_a_withheld_reward_is_the_same_in_training_and_in_a_test():
+    best, bed = load_champion("gnp-paper").controller, Bed(KHEPERA, {}, 300, 1)
+    trials = bed.trials([Condition()])
+    trials.begin(np.ones(1, np.uint64))
+    sarsa = best.sarsa._replace(rewarded=False)
+    networks = Networks(best.nodes[None], best.judgments, sarsa, best.ports)
+    trained = trials.run(networks, np.zeros(1, int), [0])["score"].item()
+    withheld, given = (
+        play(policy, gym.make(KHEPERA, 300), 1)[0]
+        for policy in (withhold_reward(best.policy()), best.policy())
+    )
+    assert trained == withheld != given

@@ -26,7 +26,6 @@ from tests.trainers.small import (
     stop_after,
 )
 from trainers import load_policy, resume, train
-from trainers.algorithms import TRAINERS
 from trainers.cli import main
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
@@ -34,17 +33,18 @@ from trainers.testbed import Testbed as Bed
 from trainers.trials.protocol import Condition
 
 ROOM = Map((90, 60), obstacles=[Disc((35, 16), 6)], start=(20, 30, 0), target=(50, 30))
+IDS = {"gp": NAVIGATION, "gnp": KHEPERA}
 KEYWORDS = {"gp": {"map": ROOM, "disturbance": 1}, "gnp": {"start": "wall"}}
 FAULTS = {"gp": [Stuck(sensor=1, value=1)], "gnp": [Stuck(sensor=(4, 5), value=0)]}
 SHORT = {"generations": 2, "max_episode_steps": 50}
 
 
 def make(algorithm):
-    return gym.make(TRAINERS[algorithm].env_id, **KEYWORDS[algorithm])
+    return gym.make(IDS[algorithm], **KEYWORDS[algorithm])
 
 
 def make_vec(algorithm, **options):
-    return gym.make_vec(TRAINERS[algorithm].env_id, 23, **KEYWORDS[algorithm], **options)
+    return gym.make_vec(IDS[algorithm], 23, **KEYWORDS[algorithm], **options)
 
 
 def broken(algorithm):
@@ -85,13 +85,14 @@ def test_a_wrapper_gives_what_the_same_fault_gives_as_a_keyword(algorithm, form)
 
 @each_preset
 def test_stepping_a_bare_env_equals_the_compiled_path(algorithm, preset):
-    trainer = TRAINERS[algorithm]  # the preset's own settings, and not those for other envs
-    settings = RunConfig.create(algorithm, preset, trainer.env_id, SMALL[algorithm]).settings
+    settings = RunConfig.create(algorithm, preset, make_vec(algorithm), SMALL[algorithm]).settings
     options = settings | {"generations": 4, "max_episode_steps": 150}
     own = small_run(algorithm, "own", preset, env=make_vec(algorithm), **options)
     if algorithm == "gp":  # with no fault at all, more programs count as repeats of each other
         options["faults"] = [{"kind": "gain", "sensor": 0, "value": 1}]
-    compiled = small_run(algorithm, "compiled", preset, **options, **KEYWORDS[algorithm])
+    compiled = small_run(
+        algorithm, "compiled", preset, env=IDS[algorithm], **options, **KEYWORDS[algorithm]
+    )
     assert outcome(own) == outcome(compiled)
     assert all(score > 0 for score in own.champion.held_out.values())
 

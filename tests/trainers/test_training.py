@@ -38,6 +38,7 @@ WORLD = {
     "drift_every": ({"coverage": 0.1, "disturbance": 1}, {"drift_every": 3}),
     "faults": {"faults": [{"kind": "stuck", "sensor": 1, "value": 1}]},
     "start": {"start": (100, 100, 1)},
+    "training_range": {"training_range": (0.5, 0.6)},
     "sensor_range": {"sensor_range": (0.7, 1.2)},
 }
 
@@ -46,10 +47,11 @@ def changes(algorithm):
     """The settings and keywords that must show in the metrics."""
     trainer = TRAINERS[algorithm]
     for field in dataclasses.fields(trainer.settings_class):
-        if field.name not in ("generations", "validation_episodes"):
+        if field.name not in ("generations", "validation_episodes", "count_walls"):
             yield field.name, field
     for field in dataclasses.fields(CONFIGS[trainer.env_id]):
-        if field.name != "observation":  # a program reads only what both observations have
+        # A program reads only what both observations have, and these maps have a single floor.
+        if field.name not in ("observation", "floor"):
             yield field.name, field
 
 

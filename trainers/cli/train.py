@@ -15,7 +15,7 @@ from gym_robust_nav.settings import describe_range
 from trainers.algorithms import TRAINERS, trainer_named
 from trainers.cli.parsing import parse
 from trainers.cli.progress import print_result, progress_bar
-from trainers.runs.config import split_options
+from trainers.runs.config import default_env, split_options
 from trainers.training import train
 
 _USAGE = f"""usage: robust-nav train {{{",".join(TRAINERS)}}} [OPTIONS]
@@ -43,11 +43,12 @@ def main(arguments: Sequence[str]) -> None:
 def _options(algorithm: str, arguments: Sequence[str]) -> type[Any]:
     """A dataclass of the options, whose defaults are those of the chosen preset and env."""
     trainer = trainer_named(algorithm)
-    preset, env = next(iter(trainer.presets)), trainer.env_id
+    preset = next(iter(trainer.presets))
     first = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     first.add_argument("--preset", nargs="?", default=preset, const=preset)
-    first.add_argument("--env", nargs="?", default=env, const=env, type=bare_id)
+    first.add_argument("--env", nargs="?", type=bare_id)
     chosen, _ = first.parse_known_args(arguments)
+    chosen.env = chosen.env or default_env(algorithm, chosen.preset)
     settings, keywords = split_options(algorithm, chosen.preset, chosen.env, {})
     presets = Literal[tuple(trainer.presets)]  # type: ignore[valid-type]
     groups = {
@@ -100,6 +101,8 @@ _METAVARS = {
     "size": "WIDTH HEIGHT",
     "start": "START",
     "target": "X Y",
+    "sensor_range": "LOW HIGH",
+    "training_range": "LOW HIGH",
 }
 _HELP = {
     "map": "A built-in map's name, or a file that `robust-nav map` reads.",

@@ -14,7 +14,13 @@ class Accidents(NamedTuple):
 
     conditions: list[str]
     scores: Array  # [condition]
+    walls: Array  # [condition]: the share that is covered
     curves: Array  # [condition, step]
+
+    @property
+    def merits(self) -> Array:
+        """The lesser of the reward a step and the wall covered, so that rocking has no merit."""
+        return np.asarray(np.minimum(self.scores, self.walls))
 
     @property
     def worst(self) -> int:
@@ -27,6 +33,7 @@ def accidents(policy: Any, episodes: int, threads: int) -> Accidents:
     return Accidents(
         [trial.condition.name for trial in report.trials],
         np.array([report.estimate(trial).mean for trial in report.trials]),
+        np.array([trial.outcomes["wall_covered"].mean() for trial in report.trials]),
         np.array([trial.curve.mean for trial in report.trials if trial.curve]),
     )
 

@@ -24,7 +24,7 @@ from trainers.training import Run
 EPISODES = 200
 SARSA, STOPPED, PLAIN = "SARSA", "learning stopped", "plain GNP"
 _COLOUR = dict(zip((SARSA, STOPPED, PLAIN), COLOURS, strict=False))
-_WORKING = 0.35  # reward a step; the paper gives no number
+_WORKING = 0.35  # in reward a step and in the share of wall covered; the paper gives no number
 _RECOVERED = 0.5  # of the healthy score
 _STEPS_A_POINT = 25
 
@@ -60,24 +60,31 @@ def _measure(controller: str, episodes: int, run: Run, threads: int) -> Trained:
 
 def rows(measured: Measured) -> list[Row]:
     return [
-        {"controller": name, "condition": condition, "score": score, "worst": int(i == test.worst)}
+        {
+            "controller": name,
+            "condition": condition,
+            "score": float(test.scores[i]),
+            "worst": int(i == test.worst),
+            "wall_covered": float(test.walls[i]),
+        }
         for trained in measured.values()
         for name, test in trained.tests.items()
-        for i, (condition, score) in enumerate(
-            zip(test.conditions, test.scores.tolist(), strict=True)
-        )
+        for i, condition in enumerate(test.conditions)
     ]
 
 
 def tables(seeds: Sequence[Measured]) -> list[RenderableType]:
     lines: list[list[Any]] = []
     for name in _COLOUR:
-        healthy, worst = _healthy(seeds, name), _worst(seeds, name)
+        tests = _tests(seeds, name)
         lines.append([name])
-        for scores in healthy, worst:
+        for scores in [it.scores[0] for it in tests], [it.scores[it.worst] for it in tests]:
             lines[-1] += [mean_cell(scores, ".3f"), f"{np.median(scores):.3f}"]
+        lines[-1].append(f"{np.mean([it.walls[0] for it in tests]):.0%}")
     title = "GNP: reward a step in the accident test, ± 95% interval"
-    return [table(title, ["controller", "healthy", "median", "worst sensor dead", "median"], lines)]
+    return [
+        table(title, ["controller", "healthy", "median", "worst dead", "median", "wall"], lines)
+    ]
 
 
 def claims(seeds: Sequence[Measured]) -> list[Verdict]:
@@ -87,7 +94,13 @@ def claims(seeds: Sequence[Measured]) -> list[Verdict]:
     kept = "worst sensor over healthy"
     return [
         judge("Fitness rises in training (figure 7).", "gain of the best", gain, True, 0),
-        judge("The healthy robot works well (figure 8).", "reward a step", healthy, True, _WORKING),
+        judge(
+            "The healthy robot works well (figure 8).",
+            "the lesser of reward a step and wall covered",
+            healthy,
+            True,
+            _WORKING,
+        ),
         judge(
             "Without SARSA, a dead sensor stops the robot (figure 9).",
             kept,
@@ -193,11 +206,11 @@ def _tests(seeds: Sequence[Measured], name: str) -> list[Accidents]:
 
 
 def _healthy(seeds: Sequence[Measured], name: str) -> Array:
-    return np.array([test.scores[0] for test in _tests(seeds, name)])
+    return np.array([test.merits[0] for test in _tests(seeds, name)])
 
 
 def _worst(seeds: Sequence[Measured], name: str) -> Array:
-    return np.array([test.scores[test.worst] for test in _tests(seeds, name)])
+    return np.array([test.merits[1:].min() for test in _tests(seeds, name)])
 
 
 def _kept(seeds: Sequence[Measured], name: str) -> Array:

@@ -27,14 +27,23 @@ def cases_of(
 
 def suite_scores(champion: Champion, suite: Any, episodes: int, threads: int) -> dict[str, float]:
     """By condition, the success rate in navigation or the reward a step on the Khepera."""
+    return suite_measures(champion, suite, episodes, threads)[0]
+
+
+def suite_measures(
+    champion: Champion, suite: Any, episodes: int, threads: int
+) -> tuple[dict[str, float], list[float]]:
+    """Those scores, and on the Khepera the share of the walls covered in each condition."""
     if isinstance(program := champion.controller, Program):
         cases = cases_of(suite, NAVIGATION, champion.env_settings, champion.max_episode_steps)
         return {
             case.condition.name: float(np.mean(successes(program, case, episodes, threads)))
             for case in cases
-        }
+        }, []
     report = evaluate(champion.policy(), None, suite, episodes, threads=threads, path_ratio=False)
-    return {trial.condition.name: report.estimate(trial).mean for trial in report.trials}
+    walls = [trial.outcomes.get("wall_covered") for trial in report.trials]
+    scores = {trial.condition.name: report.estimate(trial).mean for trial in report.trials}
+    return scores, [float(shares.mean()) for shares in walls if shares is not None]
 
 
 def successes(program: Program, case: Case, episodes: int, threads: int) -> Sequence[bool]:

@@ -16,7 +16,7 @@ from trainers.experiments.experiment import Compute, replace_table, run_jobs
 from trainers.experiments.findings import Findings, Row, mean_cell, table
 from trainers.experiments.grid import Cell, label, read_grid
 from trainers.experiments.jobs import Job, Outcome
-from trainers.experiments.measures import suite_scores
+from trainers.experiments.measures import suite_measures
 from trainers.training import Run
 
 _CONDITION = "condition/"
@@ -63,11 +63,12 @@ def _scores(suite: Any, episodes: int | None, run: Run, threads: int) -> dict[st
     if suite is None:
         return scores
     episodes = episodes or EPISODES[str(run.champion.env_id)]
-    tested = suite_scores(run.champion, suite, episodes, threads)
+    tested, walls = suite_measures(run.champion, suite, episodes, threads)
     return {
         **scores,
         "suite/mean": estimate_mean(list(tested.values())).mean,
         "suite/worst": min(tested.values()),
+        **({"suite/least_wall_covered": min(walls)} if walls else {}),
         **{_CONDITION + name: score for name, score in tested.items()},
     }
 

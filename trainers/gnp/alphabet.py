@@ -23,8 +23,9 @@ class Alphabet:
     ports: Ports
 
 
-def alphabet_of(testbed: Testbed, skew: float = 1.0) -> Alphabet:
-    thresholds = _thresholds(testbed, np.linspace(0, 1, _THRESHOLDS) ** skew)
+def alphabet_of(testbed: Testbed, skew: float = 1.0, least_threshold: float = 0.0) -> Alphabet:
+    shares = np.linspace(least_threshold ** (1 / skew), 1, _THRESHOLDS) ** skew
+    thresholds = _thresholds(testbed, shares)
     actions = testbed.action_space
     if isinstance(actions, gym.spaces.Discrete):
         levels = actions.start + np.arange(actions.n)[None]

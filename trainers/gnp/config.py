@@ -44,7 +44,9 @@ class GNPSettings(TrainerSettings):
     accidents: bool = setting(
         False, "After the warm-up, also score with each sensor dying in turn."
     )
-    warm_up: int = setting(0, "Generations before the accidents begin.", 0, 10_000_000)
+    warm_up: int | None = setting(
+        0, "Generations before the accidents begin. None means 4/7 of them all.", 0, 10_000_000
+    )
     islands: int = setting(
         1, "Parts of the population that evolve apart in the first half of the warm-up.", 1, 1_000
     )
@@ -62,12 +64,32 @@ class GNPSettings(TrainerSettings):
     skew: float = setting(
         1.0, "Above 1, low thresholds and high speeds are drawn more often.", 0.1, 10
     )
+    least_threshold: float = setting(
+        0.0, "The lowest threshold, as a share of a sensor's range. Keep it above the noise.", 0, 1
+    )
+    training_range: tuple[float, float] | None = setting(
+        None,
+        "The Khepera's sensor_range in training and validation. The champion's env keeps its own.",
+        0.1,
+        2,
+    )
+    withholding: bool = setting(
+        False,
+        "Withhold the reward from SARSA in every other generation, and in half of validation.",
+    )
+    count_walls: bool = setting(
+        False, "A finalist that covers under half as much wall as another cannot be champion."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.warm_up is None:  # a run stores the number, so extending the run keeps it
+            self._keep("warm_up", 4 * self.generations // 7)
+            if self.first_accident < 2:
+                self._keep("islands", 1)
         if self.mirror and (self.judgment_nodes % 2 or self.processing_nodes % 2):
             raise ValueError("with mirror, judgment_nodes and processing_nodes must be even")
-        if self.islands > 1 and self.warm_up < 2:
+        if self.islands > 1 and self.first_accident < 2:
             raise ValueError("islands exist only in the warm-up: give warm_up 2 or more")
         nodes = self.judgment_nodes + self.processing_nodes + 1
         if self.population * nodes * self.sub_nodes > _MAX_SUB_NODES_IN_ALL:
@@ -75,11 +97,17 @@ class GNPSettings(TrainerSettings):
                 f"population x nodes x sub_nodes must be at most {_MAX_SUB_NODES_IN_ALL:,}"
             )
 
+    @property
+    def first_accident(self) -> int:
+        """The generation in which the warm-up is over."""
+        assert self.warm_up is not None
+        return self.warm_up
+
 
 PRESETS: dict[str, dict[str, Any]] = {
     "robust": {
-        "generations": 280,
-        "population": 1_200,
+        "generations": 400,
+        "population": 1_800,
         "judgment_nodes": 24,
         "processing_nodes": 16,
         "alpha": 0.1,
@@ -88,19 +116,23 @@ PRESETS: dict[str, dict[str, Any]] = {
         "mutation_rate": 0.012,
         "tying": 0.8,
         "skew": 2,
+        "least_threshold": 0.04,
         "survival": 0.25,
         "nudge_rate": 0.006,
         "episodes": 4,
         "validation_episodes": 8,
         "accidents": True,
-        "warm_up": 160,
-        "islands": 4,
+        "warm_up": None,
+        "islands": 6,
         "mirror": True,
+        "withholding": True,
+        "training_range": (0.8, 1.1),
+        "count_walls": True,
     },
-    "paper": {"start": "fixed"},
+    "paper": {"start": "fixed", "count_walls": True},
 }
 
-# On any other env, which has no known symmetry and is stepped through Python.
+# On an env that holds no Khepera.
 ELSEWHERE: dict[str, dict[str, Any]] = {
     "robust": {
         "generations": 100,

@@ -37,6 +37,7 @@ class Rules(NamedTuple):
     alpha: np.float32
     gamma: np.float32
     exploring: np.uint64  # epsilon, in units of 2^-32
+    rewarded: bool
 
 
 def make_rules(networks: Array, judgments: int, sarsa: Sarsa) -> Rules:
@@ -45,7 +46,7 @@ def make_rules(networks: Array, judgments: int, sarsa: Sarsa) -> Rules:
         np.float32(sarsa.gamma),
         sarsa.epsilon * 2**32,
     )
-    return Rules(judgments, networks.shape[-1], alpha, gamma, uint64(exploring))
+    return Rules(judgments, networks.shape[-1], alpha, gamma, uint64(exploring), sarsa.rewarded)
 
 
 @inline
@@ -66,7 +67,7 @@ def think(
     """
     thinking = 0  # a bit for each lane
     for lane in range(len(minds)):
-        minds[lane].time, minds[lane].owed = 0, rewards[lane]
+        minds[lane].time, minds[lane].owed = 0, rewards[lane] * rules.rewarded
         thinking |= minds[lane].active << lane
     while thinking:
         if rules.sub_nodes == _USUAL_SUB_NODES:  # as a constant, that takes far fewer instructions
@@ -126,8 +127,8 @@ class NetworkPolicy:
 
     def switch(self, learning: bool, exploring: bool) -> None:
         """Turn SARSA's updates and its random choices on or off, from the next step."""
-        alpha, gamma, epsilon = self._sarsa
-        sarsa = Sarsa(alpha * learning, gamma, epsilon * exploring)
+        alpha, gamma, epsilon, rewarded = self._sarsa
+        sarsa = Sarsa(alpha * learning, gamma, epsilon * exploring, rewarded)
         self._rules = make_rules(self._networks, self._judgments, sarsa)
 
     def reset(self, seeds: Sequence[int] | Array) -> None:

@@ -28,6 +28,7 @@ class Sarsa(NamedTuple):
     alpha: float
     gamma: float
     epsilon: float
+    rewarded: bool = True  # False hides every reward from it, which only training does
 
 
 class Ports(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -80,7 +81,7 @@ class Network:
         ]
         return {
             "ports": msgspec.to_builtins(self.ports),
-            **self.sarsa._asdict(),
+            **{rate: getattr(self.sarsa, rate) for rate in ("alpha", "gamma", "epsilon")},
             "start": nodes[START][0]["next"],
             "judgment_nodes": nodes[: self.judgments],
             "processing_nodes": nodes[self.judgments : START],

@@ -1,8 +1,10 @@
 """GNP's part of the generation loop: how networks are ranked, and which one is the champion."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from gym_robust_nav import KHEPERA
+from gym_robust_nav import KHEPERA, KHEPERA_V1
 from gym_robust_nav.jit import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.gnp import scoring
@@ -11,12 +13,14 @@ from trainers.gnp.breed import Breeder, elites_of
 from trainers.gnp.config import ELSEWHERE, PRESETS, GNPSettings
 from trainers.gnp.genome import START, SUB_NODE, Network, Sarsa, check_networks
 from trainers.gnp.rollout import Networks
+from trainers.gnp.walls import WallTest, has_walls
 from trainers.testbed import Testbed
 from trainers.trials.racing import best_share, race
 
 _HELD_OUT_EPISODES = 32  # of each condition
 _FINALISTS = 20
 _SMALLEST_ISLAND = 4
+_WALL_EPISODES = 4  # of each finalist
 
 
 class GNPTrainer:
@@ -24,13 +28,22 @@ class GNPTrainer:
     controller_class = Network
     presets = PRESETS
     presets_elsewhere = ELSEWHERE
-    env_id = KHEPERA
+    env_id = KHEPERA_V1
+    preset_envs: ClassVar[dict[str, str]] = {"paper": KHEPERA}
+
+    @staticmethod
+    def unfit_for(testbed: Testbed) -> set[str]:
+        return {"training_range"} if testbed.is_khepera else {"training_range", "mirror"}
 
     def __init__(self, settings: GNPSettings, testbed: Testbed) -> None:
         if settings.mirror and not testbed.is_khepera:
             raise ValueError("mirror needs a Khepera's eight sensors and two wheels: switch it off")
         self.settings = settings
-        self._breeder = Breeder(settings, alphabet_of(testbed, settings.skew))
+        self._walls = None
+        if settings.count_walls and has_walls(testbed):
+            self._walls = WallTest(testbed, _FINALISTS * _WALL_EPISODES)
+        alphabet = alphabet_of(testbed, settings.skew, settings.least_threshold)
+        self._breeder = Breeder(settings, alphabet)
         alpha, epsilon = (settings.alpha, settings.epsilon) if settings.learning else (0.0, 0.0)
         sarsa = Sarsa(alpha, settings.gamma, epsilon)
         self._shared = settings.judgment_nodes, sarsa, self._breeder.alphabet.ports
@@ -38,12 +51,20 @@ class GNPTrainer:
         self._early = self._late = scoring.healthy(settings.episodes)
         if settings.accidents:
             self._late = scoring.accidents(testbed, settings.episodes)
-        self.training = testbed.trials(self._late.conditions)
+        varied = testbed
+        if settings.training_range is not None:
+            if testbed.envs is not None or not testbed.is_khepera:
+                raise ValueError(
+                    "training_range needs a Khepera that is given by its id: "
+                    "make your own env with sensor_range instead"
+                )
+            varied = testbed.with_keywords(sensor_range=settings.training_range)
+        self.training = varied.trials(self._late.conditions)
         self._validation, self._held_out = (
-            testbed.fixed_trials(purpose, settings.seed, self._late.cycle * repeats)
-            for purpose, repeats in (
-                (Purpose.VALIDATION, settings.validation_episodes),
-                (Purpose.HELD_OUT, _HELD_OUT_EPISODES),
+            where.fixed_trials(purpose, settings.seed, self._late.cycle * repeats)
+            for where, purpose, repeats in (
+                (varied, Purpose.VALIDATION, settings.validation_episodes),
+                (testbed, Purpose.HELD_OUT, _HELD_OUT_EPISODES),
             )
         )
 
@@ -59,10 +80,13 @@ class GNPTrainer:
     def rank(self, networks: Array, generation: int) -> tuple[Array, dict[str, float]]:
         settings, everything = self.settings, len(self._late.conditions)
         self.training.begin(derive_seeds(Purpose.TRAINING, everything, settings.seed, generation))
-        schedule = self._early if generation < settings.warm_up else self._late
+        schedule = self._early if generation < settings.first_accident else self._late
         episodes = range(0, everything, everything // len(schedule.conditions))
         rounds = schedule.rounds if settings.survival < 1 else [len(episodes)]
-        contestants = Networks(networks, *self._shared, teacher=0)
+        if settings.withholding and generation % 2:
+            contestants = self._unrewarded(networks)
+        else:
+            contestants = Networks(networks, *self._shared, teacher=0)
         order, merit, rates = np.empty(len(networks), int), *np.empty((2, len(networks)))
         for island in self._islands(generation):
             survivors = best_share(settings.survival, elites_of(len(island)))
@@ -88,8 +112,18 @@ class GNPTrainer:
         finalists = np.arange(min(_FINALISTS, len(ranked)))
         episodes = len(self._late.cycle) * self.settings.validation_episodes
         contestants = Networks(ranked, *self._shared)
-        result = race(self._validation, contestants, finalists, [episodes], self._late.merit)
-        return Network(ranked[result.order[0]].copy(), *self._shared)
+        tests = (
+            [contestants, self._unrewarded(ranked)] if self.settings.withholding else [contestants]
+        )
+        merit = sum(
+            self._late.merit(self._validation.run(it, finalists, range(episodes))) for it in tests
+        )
+        order = np.argsort(-merit, kind="stable")
+        if self._walls:  # rocking on one spot can earn a reward too
+            seeds = derive_seeds(Purpose.VALIDATION, _WALL_EPISODES, self.settings.seed)
+            covered = self._walls.covered(contestants, order, seeds)
+            order = order[covered >= covered.max() / 2]
+        return Network(ranked[order[0]].copy(), *self._shared)
 
     def held_out(self, network: Network) -> dict[str, float]:
         contestant, conditions = Networks(network.nodes[None], *self._shared), len(self._late.cycle)
@@ -99,6 +133,9 @@ class GNPTrainer:
         games = games.reshape(-1, conditions)
         rates = (games["score"].sum(axis=0) / games["steps"].sum(axis=0)).tolist()
         scores = {"reward_per_step": rates[0], "return": float(games["score"][:, 0].mean())}
+        if self._walls:
+            seeds = derive_seeds(Purpose.HELD_OUT, _HELD_OUT_EPISODES, self.settings.seed)
+            scores["wall_covered"] = self._walls.covered(contestant, np.zeros(1, int), seeds).item()
         return scores | ({"worst_dead_sensor": min(rates[1:])} if conditions > 1 else {})
 
     def check(self, networks: Array) -> None:
@@ -106,9 +143,14 @@ class GNPTrainer:
             raise ValueError("its networks do not match the run's settings")
         check_networks(networks, self.settings.judgment_nodes, self._breeder.alphabet.ports)
 
+    def _unrewarded(self, networks: Array) -> Networks:
+        """What they learn without a reward is not passed on."""
+        judgments, sarsa, ports = self._shared
+        return Networks(networks, judgments, sarsa._replace(rewarded=False), ports)
+
     def _islands(self, generation: int) -> list[Array]:
         """Islands are interleaved, so the best of each lead the ranking."""
         settings = self.settings
-        islands = settings.islands if generation < settings.warm_up // 2 else 1
+        islands = settings.islands if generation < settings.first_accident // 2 else 1
         islands = min(islands, settings.population // _SMALLEST_ISLAND)
         return [np.arange(first, settings.population, islands) for first in range(islands)]

@@ -56,7 +56,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"observation": "paper"},
 }
 
-# On a user's env, which is stepped through Python.
+# On an env that holds no navigation task.
 ELSEWHERE: dict[str, dict[str, Any]] = {
     "robust": {"worlds": 32, "fresh_worlds": True, "validation_episodes": 64},
     "paper": {},

@@ -1,5 +1,7 @@
 """GP's part of the generation loop: how programs are ranked, and which one is the champion."""
 
+from typing import ClassVar
+
 import gymnasium as gym
 import numpy as np
 
@@ -28,6 +30,11 @@ class GPTrainer:
     presets = PRESETS
     presets_elsewhere = ELSEWHERE
     env_id = NAVIGATION
+    preset_envs: ClassVar[dict[str, str]] = {}
+
+    @staticmethod
+    def unfit_for(testbed: Testbed) -> set[str]:
+        return set()
 
     def __init__(self, settings: GPSettings, testbed: Testbed) -> None:
         senses = (testbed.observation_space.shape or (0,))[0]

@@ -1,12 +1,12 @@
 """What defines a run: everything that its result depends on."""
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import gymnasium as gym
 import msgspec
 
 from gym_robust_nav.envs.config import CONFIGS, KheperaConfig, WorldConfig, bare_id
@@ -15,9 +15,10 @@ from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.maps.sources import is_built_in
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import plain, unknown_name
-from trainers.algorithms import trainer_named
+from trainers.algorithms import Trainer, trainer_named
 from trainers.runs.files import read_json, reading, write_json
 from trainers.settings import TrainerSettings
+from trainers.testbed import OwnEnv, Testbed
 
 VERSION = 1
 
@@ -36,13 +37,13 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ) -> Self:
         """From a preset and the options that override it: settings and env keywords, mixed."""
         trainer = trainer_named(algorithm)
-        env = trainer.env_id if env is None else env
-        env = bare_id(env) if isinstance(env, str) else env
         preset = preset or next(iter(trainer.presets))
+        env = default_env(algorithm, preset) if env is None else env
+        env = bare_id(env) if isinstance(env, str) else env
         settings, env_settings = split_options(algorithm, preset, env, options)
         checked = trainer.settings_class.from_dict(settings).to_dict()
         if not isinstance(env, str):
-            return cls(algorithm, preset, checked, None, {}, own_env=True)
+            return cls(algorithm, preset, checked, None, env_settings, own_env=True)
         if env in CONFIGS:
             world = CONFIGS[env].from_dict(env_settings)
             if world.disturbance and "disturbance" not in options and not can_move(world):
@@ -90,25 +91,46 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.structs.replace(self, settings=longer.to_dict())
 
 
+def default_env(algorithm: str, preset: str) -> str:
+    trainer = trainer_named(algorithm)
+    return trainer.preset_envs.get(preset, trainer.env_id)
+
+
 def split_options(
-    algorithm: str, preset: str, env: str | gym.Env[Any, Any], options: Mapping[str, Any]
+    algorithm: str, preset: str, env: str | OwnEnv, options: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A preset's values under the given ones, as (the trainer's settings, the env's keywords)."""
     trainer = trainer_named(algorithm)
     if preset not in trainer.presets:
         raise ValueError(unknown_name("preset", preset, list(trainer.presets)))
     names = [field.name for field in dataclasses.fields(trainer.settings_class)]
-    presets = trainer.presets if _is_version_of(env, trainer.env_id) else trainer.presets_elsewhere
-    values = presets[preset] | dict(options)
+    keywords = {name: value for name, value in options.items() if name not in names}
     if not isinstance(env, str) or env in CONFIGS:
-        keywords = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
-        known = names + [field.name for field in keywords]
-        for name in sorted(values.keys() - set(known)):
+        fields = dataclasses.fields(CONFIGS[env]) if isinstance(env, str) else ()
+        known = names + [field.name for field in fields]
+        for name in sorted(keywords.keys() - set(known)):
             if not isinstance(env, str) and any(name in vars(c()) for c in CONFIGS.values()):
                 raise ValueError(f"{name} is an env's keyword: give it when you make your env")
             raise ValueError(unknown_name("setting", name, known))
+    values = _preset_on(trainer, preset, env, keywords) | dict(options)
     settings = {name: values.pop(name) for name in names if name in values}
     return settings, values
+
+
+def _preset_on(
+    trainer: type[Trainer], preset: str, env: str | OwnEnv, keywords: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A preset holds wherever the trainer's task is, even under a user's wrappers."""
+    task, values = CONFIGS[trainer.env_id].task, trainer.presets[preset]
+    if isinstance(env, str) and env in CONFIGS:
+        return values if CONFIGS[env].task == task else trainer.presets_elsewhere[preset]
+    with contextlib.closing(Testbed(env, keywords, None, threads=1)) as testbed:
+        if testbed.config is None or testbed.config.task != task:
+            return trainer.presets_elsewhere[preset]
+        # Of an env's keywords, only the disturbance can be changed once it has been made.
+        left_out = vars(testbed.config).keys() - {"disturbance"}
+        left_out |= trainer.unfit_for(testbed)
+    return {name: value for name, value in values.items() if name not in left_out}
 
 
 def portable(config: WorldConfig) -> dict[str, Any]:
@@ -127,7 +149,3 @@ def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> Non
         if not (is_built_in(config.map) or isinstance(config.map, Mapping)):
             raise ValueError("its map must be a built-in name, or a Map's JSON data")
         read_map(config)
-
-
-def _is_version_of(env: Any, env_id: str) -> bool:
-    return isinstance(env, str) and env in CONFIGS and CONFIGS[env].task == CONFIGS[env_id].task

@@ -78,7 +78,9 @@ def test_each_claim_can_hold_and_can_fail(verdict):
 
     def gnp(noise):
         def test(healthy, worst):
-            return Accidents([], np.array([healthy, healthy, worst + noise]), np.zeros(0))
+            return Accidents(
+                [], np.array([healthy, healthy, worst + noise]), np.ones(3), np.zeros(0)
+            )
 
         fitness = np.linspace([0, 0], [1 + noise] * 2, 20) * (1 if true else -1)
         sarsa, others = (test(0.8, 0.7), test(0.8, 0.1)) if true else (test(0.2, 0), test(0.8, 0.7))
