@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.timing import Timing, Workload, timed
 from gym_robust_nav import NAVIGATION
 from trainers.gp.config import GPSettings
-from trainers.gp.rollout import Programs
+from trainers.gp.controller import Programs
 from trainers.gp.trainer import GPTrainer
 from trainers.testbed import Testbed
 

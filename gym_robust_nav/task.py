@@ -20,7 +20,7 @@ from gym_robust_nav.geometry.world import World, free_place, set_heading
 from gym_robust_nav.maps import Map, arenas
 from gym_robust_nav.maps.layouts import FIELD_COVERAGE
 from gym_robust_nav.maps.shapes import MAX_SIZE
-from gym_robust_nav.maps.sources import open_map
+from gym_robust_nav.maps.sources import is_built_in, open_map
 from gym_robust_nav.registration import ENTRY_POINT, register_env
 from gym_robust_nav.settings import Settings, setting
 
@@ -185,6 +185,10 @@ class Task(Settings):
         if self.size is not None:
             raise ValueError('size applies only to the map "field": other maps have their own')
         return open_map(source, self, self.scale)[0]
+
+    def is_built_in(self, source: Any) -> bool:
+        """Whether `read_map` needs no file for it."""
+        return is_built_in(source)
 
     def complete_map(self, arena: Map, floor: Floor) -> Map:
         """The map with any start or target that the task needs and that it lacks."""

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeAlias
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from gym_robust_nav.task import TASKS, KheperaConfig, Task
-from gym_robust_nav.sim.scenario import can_move
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.task import TASKS, Task
+from gym_robust_nav.tasks.khepera import Khepera
 from trainers.trials.compiled import CompiledTrials
 from trainers.trials.protocol import Condition, Trials
 
@@ -59,7 +59,7 @@ class Testbed:
         """Whether the env is the project's Khepera, with its spaces unchanged by any wrapper."""
         config = self.config
         return (
-            isinstance(config, KheperaConfig)
+            isinstance(config, Khepera)
             and self.observation_space == config.observation_space()
             and self.action_space == config.action_space()
         )
@@ -74,7 +74,7 @@ class Testbed:
     def disturb(self, disturbance: float | None) -> None:
         """Give a user's env a preset's disturbance until `close`, unless it was made with one."""
         config = self.config
-        if disturbance and self.envs and config and config.disturbance is None and can_move(config):
+        if disturbance and self.envs and config and config.disturbance is None and config.can_move():
             self.envs.reset(options={"disturbance": disturbance})
             self.config, self._disturbed = (
                 dataclasses.replace(config, disturbance=disturbance),
@@ -149,10 +149,10 @@ def _look_inside(envs: VectorEnv[Any, Any, Any]) -> tuple[Task | None, int | Non
     """The config of the project's env under the wrappers, and the step limit, where known."""
     inner = envs.unwrapped
     if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
-        has_config = inner.call("has_wrapper_attr", "config")[0]
-        config, spec = has_config and inner.get_attr("config")[0], inner.get_attr("spec")[0]
+        has_config = inner.call("has_wrapper_attr", "task")[0]
+        config, spec = has_config and inner.get_attr("task")[0], inner.get_attr("spec")[0]
         limit = spec and spec.max_episode_steps
     else:
-        config, spec = getattr(inner, "config", None), inner.spec
+        config, spec = getattr(inner, "task", None), inner.spec
         limit = spec and spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
     return config if isinstance(config, Task) else None, None if limit == -1 else limit

@@ -39,12 +39,22 @@ def function_type(function: Callable[..., Any]) -> FunctionType:
     """Of a plain function, whose arguments must not overlap, or of one that is marked `@inline`."""
     if hasattr(function, "__wrapped__"):
         return _type_of_marked(function)
+    # The package's own functions and constants cannot change in a running process.
+    return (_type_of_own if function.__module__.startswith("gym_robust_nav.") else _type_of_plain)(
+        function
+    )
+
+
+def _type_of_plain(function: Callable[..., Any]) -> FunctionType:
     name = f"{function.__name__.strip('<>')}_{fingerprint(function)}"
     # The functions that it calls need no decorator, and are compiled again if they have changed.
     for i, callee in enumerate(functions_used(function)[1:]):
         if not getattr(callee, "is_marked", False):
             vars(callee)["_numba_type_"] = _define(f"{name}_{i}", callee, False)
     return _define(name, function, True)
+
+
+_type_of_own = functools.cache(_type_of_plain)
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder
 from trainers.gnp.config import GNPSettings
 from trainers.gnp.genome import Network, Sarsa, check_networks
-from trainers.gnp.rollout import Networks
+from trainers.gnp.controller import Networks
 from trainers.testbed import Testbed as Bed
 from trainers.trials.protocol import Condition
 

@@ -15,7 +15,7 @@ from tests.trainers.small import small_trainer
 from trainers.gp import breed
 from trainers.gp.config import GPSettings
 from trainers.gp.genome import Program, check_trees
-from trainers.gp.rollout import Programs
+from trainers.gp.controller import Programs
 from trainers.testbed import Testbed as Bed
 from trainers.trials.protocol import Condition
 

@@ -13,7 +13,7 @@ from trainers.experiments import gnp_paper
 from trainers.experiments.accidents import accidents
 from trainers.experiments.claims import FAILS
 from trainers.gnp.genome import Network
-from trainers.gnp.rollout import Networks
+from trainers.gnp.controller import Networks
 from trainers.gnp.walls import WallTest
 from trainers.testbed import Testbed as Bed
 

@@ -2,13 +2,12 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from numba.core import event
 from rich import progress
 from rich.console import Console
 
+from gym_robust_nav._native.compiler import on_compile
 from trainers.evolve import Progress
 from trainers.training import Run
 
@@ -40,27 +39,13 @@ def progress_bar(unit: str) -> Iterator[Progress]:
         bar.update(task, completed=done, total=total, description="  ".join(best))
         bar.live.transient = False
 
-    compiling = _OnCompile(lambda: bar.update(task, description=_COMPILING, refresh=True))
+    compiling = on_compile(lambda: bar.update(task, description=_COMPILING, refresh=True))
     try:
-        with bar.live, event.install_listener("numba:compile", compiling):
+        with bar.live, compiling:
             yield report
     finally:
         if not (console.is_interactive or bar.live.transient):
             console.line()  # in a log, rich leaves the bar's line unended
-
-
-class _OnCompile(event.Listener):  # type: ignore[misc]
-    """numba reports only real compilations, and not what it loads from the cache."""
-
-    def __init__(self, announce: Callable[[], None]) -> None:
-        self._announce = announce
-
-    def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"].targetoptions.get("nogil"):  # a kernel, not its helpers
-            self._announce()
-
-    def on_end(self, compilation: Any) -> None:
-        pass
 
 
 def _short(value: float) -> str:

@@ -13,7 +13,7 @@ from gym_robust_nav.robustness.planning import Home, plan
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.champion import Champion
 from trainers.gp.genome import Program
-from trainers.gp.rollout import Programs, is_steady
+from trainers.gp.controller import Programs
 from trainers.trials import protocol
 from trainers.trials.compiled import CompiledTrials
 
@@ -48,7 +48,7 @@ def suite_measures(
 
 def successes(program: Program, case: Case, episodes: int, threads: int) -> Sequence[bool]:
     """The episodes of `evaluate` in compiled rollouts, which skip a trapped robot's cycles."""
-    contestant = Programs(program.symbols[None], is_steady(case.config))
+    contestant = Programs(program.symbols[None], case.config)
     seeds, arrived = derive_seeds(Purpose.TEST, episodes, 0), []
     for first in range(0, episodes, BATCH_SIZE):
         some = seeds[first : first + BATCH_SIZE]

@@ -68,9 +68,11 @@ class Network:
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
         """By default it explores only while it learns."""
-        from trainers.gnp.controller import NetworkPolicy
+        from trainers.gnp.controller import Networks
 
-        policy = NetworkPolicy(self.nodes[None], self.judgments, self.sarsa, self.ports)
+        policy = Networks(self.nodes[None], self.judgments, self.sarsa, self.ports).policy(
+            np.zeros(1, int)
+        )
         policy.switch(learning, learning if exploring is None else exploring)
         return policy
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.faults import Stuck
 from gym_robust_nav._native import Array
+from gym_robust_nav.faults import Stuck
 from trainers.testbed import Testbed
 from trainers.trials.protocol import Condition
 from trainers.trials.racing import doubling, mean_score

@@ -11,8 +11,8 @@ from trainers.gnp import scoring
 from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder, elites_of
 from trainers.gnp.config import ELSEWHERE, PRESETS, GNPSettings
+from trainers.gnp.controller import Networks
 from trainers.gnp.genome import START, SUB_NODE, Network, Sarsa, check_networks
-from trainers.gnp.rollout import Networks
 from trainers.gnp.walls import WallTest, has_walls
 from trainers.testbed import Testbed
 from trainers.trials.racing import best_share, race

@@ -5,17 +5,17 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav.task import KheperaConfig
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.coverage import WallCoverage
-from trainers.gnp.rollout import Networks
+from gym_robust_nav.tasks.khepera import Khepera
+from trainers.gnp.controller import Networks
 from trainers.testbed import Testbed
 
 
 def has_walls(testbed: Testbed) -> bool:
     """Whether the env holds a Khepera, in this process."""
     remote = testbed.envs and isinstance(testbed.envs.unwrapped, gym.vector.AsyncVectorEnv)
-    return isinstance(testbed.config, KheperaConfig) and not remote
+    return isinstance(testbed.config, Khepera) and not remote
 
 
 class WallTest:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gym_robust_nav._native import Array, inline, kernel, routine
 from gym_robust_nav import rng
+from gym_robust_nav._native import Array, inline, kernel, routine
 from trainers.gp.config import GPSettings
 from trainers.gp.genome import ARITY, END, FUNCTIONS, IF_AND, TERMINALS, capacity, subtree_end
 

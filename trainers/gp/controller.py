@@ -1,147 +1,172 @@
-"""Runs programs. A tree compiles to a jump table, so a running program is one integer: its row."""
+"""Runs programs, with exact shortcuts where the task allows them."""
 
-import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gym_robust_nav._native import Array, inline, kernel
-from gym_robust_nav.tasks.navigation.step import BUMPED, NEARER
-from trainers.gp.genome import ARITY, IF_AND, IF_NOT, LEFT, MOVE, RIGHT, subtree_end
+from gym_robust_nav._native import Array, Record, inline, uint64
+from gym_robust_nav._native.loops import true_indices
+from gym_robust_nav._native.records import BATCH, record_at
+from gym_robust_nav.geometry.robots import new_flags
+from gym_robust_nav.sim.controller import Agent, Agents, Compiled, Controller, ControllerPolicy
+from gym_robust_nav.sim.rollout import Slots
+from gym_robust_nav.task import Task
+from gym_robust_nav.tasks.navigation import Navigation
+from gym_robust_nav.tasks.navigation.step import BUMPED, MOVE_COST, NEARER
+from trainers.gp.jumps import is_true, jump_tables
+from trainers.gp.transitions import (
+    ACTION,
+    IDLE,
+    NEVER,
+    NEXT,
+    TURN,
+    outcome_of,
+    part_of,
+    transition_tables,
+)
 
-# A row is a leaf: its action, the sense that it returns, and the next row for either answer.
-ACTION, SENSE, IF_FALSE, IF_TRUE = range(4)
-NOT_STARTED = -1
-_END, _LEAF, _ROW = 0, 1, 4  # a tree node's notes, beside IF_FALSE and IF_TRUE
-
-
-class Tables(NamedTuple):
-    """Rows are numbered as they are reached, so dead code never makes two tables differ."""
-
-    rows: Array  # uint16 [row, field]: the tables, one after another
-    starts: Array  # int64 [program + 1]
-
-    def behaviours(self) -> list[bytes]:
-        """Each table as bytes: programs with the same ones behave alike."""
-        bounds = (self.starts * self.rows.strides[0]).tolist()
-        data = self.rows[: self.starts[-1]].tobytes()
-        return [data[first:last] for first, last in itertools.pairwise(bounds)]
-
-
-def jump_tables(trees: Array) -> Tables:
-    tables = Tables(np.empty((trees.size, 4), np.uint16), np.zeros(len(trees) + 1, np.int64))
-    _compile(trees, tables, np.empty((trees.shape[1], 5), np.int64), np.empty(trees.shape[1], int))
-    return tables
-
-
-@inline
-def next_row(table: Array, row: int, observations: Array, at: int) -> int:
-    """Where the program goes, given the observation that followed the action of `row`."""
-    return int(table[row, IF_FALSE + is_true(observations[at, table[row, SENSE]])])
-
-
-@inline
-def is_true(sense: float) -> bool:
-    return sense > 0.5
+_FIRST_SAVE = 32
+_STATE = {
+    "table": "i8",  # Its program's transitions begin at this row.
+    "row": "i8",  # It is the first of the transitions that may follow.
+    "transition": "i8",
+    "skipped": "i8",  # It counts steps.
+    "saved_x": "f8",  # These hold an earlier state, to notice cycles by.
+    "saved_y": "f8",
+    "saved_rest": "i8",
+    "saved_steps": "i8",
+    "saved_moves": "i8",
+    "next_save": "i8",  # It is a count of moves.
+}
 
 
-class ProgramPolicy:
-    """A `Policy` that runs one program in all lanes, or program `who[i]` in lane i."""
-
-    def __init__(self, tables: Tables, who: Array | None = None) -> None:
-        self._tables, self._who = tables, who
-        self.reset([])
-
-    def reset(self, seeds: Sequence[int] | Array) -> None:
-        who = np.zeros(len(seeds), int) if self._who is None else self._who
-        self._starts = self._tables.starts[who]
-        self._rows = np.full(len(seeds), NOT_STARTED)
-        self.active = np.ones(len(seeds), bool)
-
-    def act(self, observations: Array, rewards: Array | None = None) -> Array:
-        observations = np.ascontiguousarray(observations, np.float32)
-        lanes = len(self._rows)
-        if observations.ndim != 2 or len(observations) != lanes or observations.shape[1] <= NEARER:
-            raise ValueError(
-                f"after reset with {lanes} seeds, a program needs observations of the shape "
-                f"({lanes}, 2 or more), not {observations.shape}"
-            )
-        actions = np.empty(lanes, np.int64)
-        _act(self._tables.rows, self._starts, self._rows, observations, actions)
-        return actions
+def is_papers_task(task: Task | None) -> bool:
+    """Whether a compiled task moves, senses and rewards as `RobustNav-v0` does."""
+    names = "begin", "steer", "after_move", "animate", "observe", "reward"
+    return task is not None and all(
+        getattr(type(task), name) is getattr(Navigation, name) for name in names
+    )
 
 
-@kernel
-def _act(tables: Array, starts: Array, rows: Array, observations: Array, actions: Array) -> None:
-    for lane in range(len(rows)):
-        table = tables[starts[lane] :]
-        row = 0 if rows[lane] == NOT_STARTED else next_row(table, rows[lane], observations, lane)
-        rows[lane], actions[lane] = row, table[row, ACTION]
+class Programs:
+    """Trees as `Contestants`, in a compiled task or, given None, in any env.
 
+    In the paper's task, a score is minus the paper's fitness over 10,000. Otherwise it is the return.
+    """
 
-@kernel
-def _compile(trees: Array, tables: Tables, notes: Array, leaves: Array) -> None:
-    for i in range(len(trees)):
-        _wire(trees[i], notes)
-        table = tables.rows[tables.starts[i] :]
-        tables.starts[i + 1] = tables.starts[i] + _number_leaves(trees[i], notes, leaves, table)
-
-
-@inline
-def _wire(tree: Array, notes: Array) -> None:
-    """Note for each node which leaf runs next, when the node returns false and true."""
-    size = subtree_end(tree, 0)
-    for node in range(size - 1, -1, -1):
-        end = node + 1
-        for _ in range(ARITY[tree[node]]):
-            end = notes[end, _END]
-        notes[node, _END], notes[node, _ROW] = end, NOT_STARTED
-        notes[node, _LEAF] = notes[node + 1, _LEAF] if ARITY[tree[node]] else node
-    _jump(notes, 0, notes[0, _LEAF], notes[0, _LEAF])  # the tree runs again and again
-    for node in range(size):
-        if not ARITY[tree[node]]:
-            continue
-        first = node + 1
-        second = first if tree[node] == IF_NOT else notes[first, _END]
-        then = notes[second, _END]
-        otherwise = notes[then, _END]
-        for branch in then, otherwise:
-            _jump(notes, branch, notes[node, IF_FALSE], notes[node, IF_TRUE])
-        to_second, to_then, to_else = (
-            notes[second, _LEAF],
-            notes[then, _LEAF],
-            notes[otherwise, _LEAF],
+    def __init__(self, trees: Array, task: Task | None, fold: bool = True) -> None:
+        senses_are_known = task is not None and is_papers_task(task) and not task.faults
+        steady = bool(senses_are_known and fold and task and not task.drift_every)
+        self.tables = transition_tables(jump_tables(trees), steady)
+        self.controller = Controller(
+            _act,
+            self.tables.starts[:-1, None],
+            (self.tables.rows.view(np.int64).ravel(), steady),
+            state_fields=_STATE,
+            begin=_begin,
+            end=_end if is_papers_task(task) else None,
+            advance=_advance if senses_are_known else None,
         )
-        _jump(notes, second, to_else, to_then)
-        if tree[node] == IF_NOT:
-            _jump(notes, first, to_then, to_else)
-        elif tree[node] == IF_AND:
-            _jump(notes, first, to_else, to_second)
-        else:
-            _jump(notes, first, to_second, to_then)
+
+    def policy(self, who: Array) -> ControllerPolicy:
+        return ProgramPolicy(self.controller, NEARER + 1, 0, True, who)
+
+    def finish(self, episode: int, who: Array, policy: Any) -> None:
+        """Programs do not learn."""
+
+
+class ProgramPolicy(ControllerPolicy):
+    def _fits(self, shape: tuple[int, ...]) -> bool:
+        """A program reads the first two values, and there may be more."""
+        return len(shape) == 2 and shape[0] == len(self.active) and shape[1] > NEARER
 
 
 @inline
-def _jump(notes: Array, node: int, if_false: int, if_true: int) -> None:
-    notes[node, IF_FALSE], notes[node, IF_TRUE] = if_false, if_true
+def _begin(agent: Agent) -> None:
+    state = agent.state
+    state.table = state.row = agent.genome[0]
+    state.saved_x, state.next_save = np.nan, _FIRST_SAVE
 
 
 @inline
-def _number_leaves(tree: Array, notes: Array, leaves: Array, table: Array) -> int:
-    """Write a row for each leaf that can be reached, breadth first. Returns how many."""
-    leaves[0] = notes[0, _LEAF]
-    notes[leaves[0], _ROW] = 0
-    row, rows = 0, 1
-    while row < rows:
-        leaf = leaves[row]
-        turns = tree[leaf] == LEFT or tree[leaf] == RIGHT  # a turn always returns true
-        table[row, ACTION], table[row, SENSE] = tree[leaf], BUMPED if tree[leaf] == MOVE else NEARER
-        for answer in range(IF_FALSE, IF_TRUE + 1):
-            following = notes[leaf, IF_TRUE if turns else answer]
-            if notes[following, _ROW] == NOT_STARTED:
-                notes[following, _ROW], leaves[rows] = rows, following
-                rows += 1
-            table[row, answer] = notes[following, _ROW]
-        row += 1
-    return rows
+def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None:
+    outcome = outcome_of(is_true(observation[BUMPED]), is_true(observation[NEARER]))
+    transition = agent.params[0][uint64(agent.state.row + outcome)]
+    action[0], agent.state.row = (
+        part_of(transition, ACTION),
+        agent.state.table + part_of(transition, NEXT),
+    )
+
+
+@inline
+def _end(agent: Agent, robot: Record, episode: Record) -> None:
+    episode.score = -(np.sqrt(robot.squared) + MOVE_COST * robot.moves)
+    episode.simulated -= agent.state.skipped
+
+
+@inline
+def _advance(slots: Slots, controller: Compiled, agents: Agents, used: int) -> None:
+    """With no faults, what the robots would observe is known without asking their sensors."""
+    (rows, steady), states, limit = (
+        controller.params,
+        agents.states[0],
+        slots.physics.state.step_limit,
+    )
+    robots, actions, notable = (
+        slots.physics.state.robots[slots.first // BATCH],
+        slots.actions[slots.first :],
+        new_flags(),
+    )
+    for i in range(used):
+        state, robot = record_at(states, i), record_at(robots, i)
+        state.row += outcome_of(robot.last_bumped, robot.last_nearer)
+    for i in range(used):
+        record_at(states, i).transition = rows[uint64(record_at(states, i).row)]
+    for i in range(BATCH if steady else 0):
+        notable[i] = _may_be_cycle(record_at(states, i), record_at(robots, i)) & (i < used)
+    if steady:
+        for i in true_indices(notable):
+            _skip_cycles(record_at(states, i), record_at(robots, i), limit)
+    for i in range(used):
+        actions[i] = part_of(record_at(states, i).transition, ACTION)
+    for i in range(used):
+        state = record_at(states, i)
+        _turn_and_wait(state, record_at(robots, i), limit)
+        state.row = state.table + part_of(state.transition, NEXT)
+    slots.physics.move(slots.actions, slots.first, slots.first + used)
+
+
+@inline
+def _turn_and_wait(state: Record, robot: Record, limit: int) -> None:
+    """Take the steps that were folded into a transition."""
+    steps = robot.steps + part_of(state.transition, IDLE)
+    robot.done = (part_of(state.transition, NEXT) == NEVER) | (steps >= limit)
+    state.skipped += limit - robot.steps if robot.done else 0
+    robot.steps = limit if robot.done else steps
+    robot.heading += part_of(state.transition, TURN)
+
+
+@inline
+def _may_be_cycle(state: Record, robot: Record) -> bool:
+    return bool(
+        (robot.x == state.saved_x) & (robot.y == state.saved_y) | (robot.moves > state.next_save)
+    )
+
+
+@inline
+def _skip_cycles(state: Record, robot: Record, limit: int) -> None:
+    """A robot that is back in an earlier state repeats itself until its time is up.
+
+    Brent's method notices that, by comparing with a state that is saved ever more rarely.
+    """
+    rest = state.row << 8 | robot.heading
+    if (robot.x, robot.y, rest) == (state.saved_x, state.saved_y, state.saved_rest):
+        period = robot.steps - state.saved_steps
+        cycles = (limit - robot.steps) // period
+        robot.moves += cycles * (robot.moves - state.saved_moves)
+        robot.steps += cycles * period
+        state.skipped, state.saved_x = state.skipped + cycles * period, np.nan
+    elif robot.moves > state.next_save:
+        state.next_save = 3 * robot.moves // 2 + _FIRST_SAVE
+        state.saved_x, state.saved_y, state.saved_rest = robot.x, robot.y, rest
+        state.saved_steps, state.saved_moves = robot.steps, robot.moves

@@ -7,7 +7,7 @@ import numpy as np
 
 from gym_robust_nav._native import Array, inline
 from gym_robust_nav.settings import unknown_name
-from gym_robust_nav.sim import navigation
+from gym_robust_nav.tasks.navigation import step as navigation
 from trainers.gp.config import MAX_DEPTH
 
 # A terminal's symbol is the env's action for it.
@@ -43,9 +43,9 @@ class Program:
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
         """A program neither learns nor explores: the arguments are those of a network's."""
-        from trainers.gp.controller import ProgramPolicy, jump_tables
+        from trainers.gp.controller import Programs
 
-        return ProgramPolicy(jump_tables(self.symbols[None]))
+        return Programs(self.symbols[None], None).policy(np.zeros(1, int))
 
     def to_dict(self) -> dict[str, Any]:
         return {"tree": self._tree()}

@@ -11,8 +11,8 @@ from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.tasks.navigation.step import ACTIONS, MOVE_COST, NEARER
 from trainers.gp import breed
 from trainers.gp.config import ELSEWHERE, PRESETS, GPSettings
+from trainers.gp.controller import Programs, is_papers_task
 from trainers.gp.genome import END, Program, capacity, check_trees
-from trainers.gp.rollout import Programs, is_steady
 from trainers.testbed import Testbed
 from trainers.trials.protocol import Condition
 from trainers.trials.racing import Race, best_share, doubling, race
@@ -44,8 +44,8 @@ class GPTrainer:
                 f"that starts with [bumped, nearer]; this one's actions are {testbed.action_space}"
             )
         self.settings = settings
-        self._compiled = testbed.envs is None
-        self._steady = is_steady(testbed.config if self._compiled else None)
+        self._task = testbed.config if testbed.envs is None else None
+        self._is_bounded = is_papers_task(self._task)
         first = Condition(undisturbed=not settings.fresh_worlds)
         self.training = testbed.trials([first, *[Condition()] * (settings.worlds - 1)])
         self._draw_worlds(0)
@@ -64,7 +64,7 @@ class GPTrainer:
         return breed.breed(ranked, self.settings, generator)
 
     def rank(self, trees: Array, generation: int) -> tuple[Array, dict[str, float]]:
-        programs = Programs(trees, self._steady)
+        programs = Programs(trees, self._task)
         behaviours = programs.tables.behaviours()
         if self.settings.fresh_worlds:
             self._draw_worlds(generation)
@@ -88,12 +88,12 @@ class GPTrainer:
         rounds = doubling(
             self.settings.validation_episodes // 8 + 1, self.settings.validation_episodes
         )
-        programs = Programs(ranked[finalists], self._steady)
+        programs = Programs(ranked[finalists], self._task)
         result = race(self._validation, programs, finalists, rounds, _merit, best_share(0.5, 2))
         return Program(ranked[result.order[0]])
 
     def held_out(self, program: Program) -> dict[str, float]:
-        contestant = Programs(program.symbols[None], self._steady)
+        contestant = Programs(program.symbols[None], self._task)
         games = self._held_out.run(contestant, np.zeros(1, int), range(_HELD_OUT_EPISODES))
         return {"success_rate": float(games["success"].mean())}
 
@@ -123,10 +123,10 @@ class GPTrainer:
         """Pick the parents that scoring every program in every world would, with less work.
 
         No behaviour is scored twice. And f is never negative, so a program can stop once its sum
-        is worse than that of each of the last parents. A user's env allows neither shortcut.
+        is worse than that of each of the last parents. A user's env or reward allows neither.
         """
         known, parents = self._known, self.settings.parents
-        if not self._compiled or len(known) > _REMEMBERED_PROGRAMS:
+        if not self._is_bounded or len(known) > _REMEMBERED_PROGRAMS:
             known.clear()
         self._score(programs, behaviours, range(parents), np.inf)
         worst = max(known[behaviour][0] for behaviour in behaviours[:parents])
@@ -134,7 +134,7 @@ class GPTrainer:
             programs,
             behaviours,
             range(parents, len(behaviours)),
-            worst if self._compiled else np.inf,
+            worst if self._is_bounded else np.inf,
         )
         scores = np.array([known[behaviour] for behaviour in behaviours], _SCORE)
         return np.argsort(scores["fitness"], kind="stable"), scores

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.lib.format import read_array
 
 from gym_robust_nav._native import Array
-from trainers.runs.files import MAX_BYTES, check_version, reading, write_whole
+from gym_robust_nav.files import write_whole
+from trainers.runs.files import MAX_BYTES, check_version, reading
 
 VERSION = 1
 

@@ -9,12 +9,11 @@ from typing import Any, Self
 
 import msgspec
 
-from gym_robust_nav.task import TASKS, KheperaConfig, Task, bare_id
-from gym_robust_nav.sim.scenario import can_move, read_map
 from gym_robust_nav.maps.first_release import upgrade_keywords
-from gym_robust_nav.maps.sources import is_built_in
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import plain, unknown_name
+from gym_robust_nav.task import TASKS, Task, bare_id
+from gym_robust_nav.tasks.khepera import Khepera
 from trainers.algorithms import Trainer, trainer_named
 from trainers.runs.files import read_json, reading, write_json
 from trainers.settings import TrainerSettings
@@ -46,7 +45,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return cls(algorithm, preset, checked, None, env_settings, own_env=True)
         if env in TASKS:
             world = TASKS[env].from_dict(env_settings)
-            if world.disturbance and "disturbance" not in options and not can_move(world):
+            if world.disturbance and "disturbance" not in options and not world.can_move():
                 world = dataclasses.replace(world, disturbance=None)
             env_settings = portable(moving_something(world))
         try:
@@ -73,7 +72,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             keywords = upgrade_keywords(keywords, TASKS[self.env_id].radius)
             keywords = TASKS[self.env_id]().to_dict() | keywords
         elif self.own_env and "sensor_model" in keywords:  # a wrapped Khepera
-            keywords = KheperaConfig().to_dict() | keywords
+            keywords = Khepera().to_dict() | keywords
         settings = self.trainer_settings().to_dict()
         return msgspec.structs.replace(self, settings=settings, env_settings=keywords)
 
@@ -121,11 +120,11 @@ def _preset_on(
     trainer: type[Trainer], preset: str, env: str | OwnEnv, keywords: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A preset holds wherever the trainer's task is, even under a user's wrappers."""
-    task, values = TASKS[trainer.env_id].task, trainer.presets[preset]
+    task, values = TASKS[trainer.env_id].family, trainer.presets[preset]
     if isinstance(env, str) and env in TASKS:
-        return values if TASKS[env].task == task else trainer.presets_elsewhere[preset]
+        return values if TASKS[env].family == task else trainer.presets_elsewhere[preset]
     with contextlib.closing(Testbed(env, keywords, None, threads=1)) as testbed:
-        if testbed.config is None or testbed.config.task != task:
+        if testbed.config is None or testbed.config.family != task:
             return trainer.presets_elsewhere[preset]
         # Of an env's keywords, only the disturbance can be changed once it has been made.
         left_out = vars(testbed.config).keys() - {"disturbance"}
@@ -135,8 +134,12 @@ def _preset_on(
 
 def portable(config: Task) -> dict[str, Any]:
     """An env's keywords as JSON data that needs no other file."""
-    if not is_built_in(config.map):
-        config = dataclasses.replace(config, map=read_map(config), scale=None)
+    if not all(map(config.is_built_in, config.maps)):
+        maps = [
+            each if config.is_built_in(each) and config.scale is None else config.read_map(each)
+            for each in config.maps
+        ]
+        config = dataclasses.replace(config, map=maps if len(maps) > 1 else maps[0], scale=None)
     return config.to_dict()
 
 
@@ -146,6 +149,7 @@ def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> Non
         raise ValueError(f"{env_id!r} is not the id of an env")
     if env_id in TASKS:
         config = TASKS[env_id].from_dict(env_settings)
-        if not (is_built_in(config.map) or isinstance(config.map, Mapping)):
-            raise ValueError("its map must be a built-in name, or a Map's JSON data")
-        read_map(config)
+        for source in config.maps:
+            if not (config.is_built_in(source) or isinstance(source, Mapping)):
+                raise ValueError("its map must be a built-in name, or a Map's JSON data")
+            config.read_map(source)

@@ -1,33 +1,17 @@
-"""Writes files whole or not at all, and reads the versioned JSON ones."""
+"""Writes and reads versioned JSON files."""
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from gym_robust_nav.files import write_whole
+
 MAX_BYTES = 256 << 20
 Stored = TypeVar("Stored")
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A crash or a full disk leaves the old file as it was."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def labelled(kind: str, version: int, content: dict[str, Any]) -> dict[str, Any]:
-    return {"format": f"gym-robust-nav {kind}", "version": version, **content}
 
 
 def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:

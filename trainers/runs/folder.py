@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gym_robust_nav.files import write_whole
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
-from trainers.runs.files import write_whole
 from trainers.runs.lock import holding_lock
 
 CHAMPION = "champion.json"

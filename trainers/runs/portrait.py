@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav.task import TASKS
 from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.task import TASKS
 from trainers.champion import Champion
 
 

@@ -6,28 +6,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gym_robust_nav.faults import Fault
 from gym_robust_nav._native import Array
-from gym_robust_nav.sim.replaying import Replay
-
-# One contestant in one episode, and how it went.
-GAME = np.dtype(
-    [
-        ("who", "i8"),
-        ("episode", "i8"),
-        ("lane", "i8"),  # that holds the episode's start, in compiled trials
-        ("score", "f8"),  # the return, or for GP that less a constant: more is better
-        ("steps", "i8"),
-        ("simulated", "i8"),  # the steps that were really run, and not skipped as a cycle
-        ("success", "?"),
-    ],
-    align=True,
-)
+from gym_robust_nav.faults import Fault
+from gym_robust_nav.sim.controller import Controller
+from gym_robust_nav.sim.rollout import EPISODE
 
 
 def new_games(who: Array, episodes: Sequence[int]) -> Array:
-    """`GAME` [episode, contestant], not yet played."""
-    games = np.zeros((len(episodes), len(who)), GAME)
+    """`EPISODE` [episode, contestant], not yet played."""
+    games = np.zeros((len(episodes), len(who)), EPISODE)
     games["who"], games["episode"] = who, np.array(episodes)[:, None]
     return games
 
@@ -43,8 +30,7 @@ class Condition:
 class Contestants(Protocol):
     """A batch of controllers. `who` is an array of indices into it."""
 
-    def roll_out(self, replay: Replay, games: Array) -> None:
-        """Play the games that no other thread takes, and fill in how they went."""
+    controller: Controller
 
     def policy(self, who: Array) -> Any:
         """A `Policy` that runs one in each lane, and learns nothing where `active` is False."""
@@ -62,4 +48,4 @@ class Trials(Protocol):
         """Draw the episodes, from one seed for each condition."""
 
     def run(self, contestants: Contestants, who: Array, episodes: Sequence[int]) -> Array:
-        """`GAME` [contestant, episode]."""
+        """`EPISODE` [contestant, episode]."""

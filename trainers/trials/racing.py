@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav._native import Array
-from trainers.trials.protocol import GAME, Contestants, Trials
+from gym_robust_nav.sim.rollout import EPISODE
+from trainers.trials.protocol import Contestants, Trials
 
 
 class Race(NamedTuple):
@@ -14,7 +15,7 @@ class Race(NamedTuple):
 
     order: Array  # best first: whoever lasted longer ranks higher
     merit: Array  # on the episodes that each played
-    games: Array  # GAME [contestant, episode]; one that was not played has 0 steps
+    games: Array  # EPISODE [contestant, episode]; one that was not played has 0 steps
 
 
 def mean_score(games: Array) -> Array:
@@ -36,7 +37,7 @@ def race(
     of them go on.
     """
     episodes = episodes or range(rounds[-1])
-    games = np.zeros((len(who), rounds[-1]), GAME)
+    games = np.zeros((len(who), rounds[-1]), EPISODE)
     merit = np.zeros(len(who))
     order, running = np.arange(len(who)), len(who)
     for done, total in zip([0, *rounds], rounds, strict=False):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
-from gym_robust_nav.task import Task
-from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav._native import Array
+from gym_robust_nav.envs.vector import RobotVectorEnv
+from gym_robust_nav.task import Task
 from gym_robust_nav.wrappers.vector import BreakSensors, autoreset_mode_of
 from trainers.trials.protocol import Condition, Contestants, new_games
 
