@@ -5,6 +5,6 @@ call: the first is pasted into its callers, and the second is compiled once.
 """
 
 from gym_robust_nav._native.aliases import Array, Record, float32, int64, uint64
-from gym_robust_nav._native.compiler import inline, kernel, routine
+from gym_robust_nav._native.compiler import inline, kernel, routine, vectorised
 
-__all__ = ["Array", "Record", "float32", "inline", "int64", "kernel", "routine", "uint64"]
+__all__ = ["Array", "Record", "float32", "inline", "int64", "kernel", "routine", "uint64", "vectorised"]

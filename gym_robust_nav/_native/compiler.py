@@ -12,7 +12,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from gym_robust_nav._native.cache import DiskCache
-from gym_robust_nav._native.optimiser import HelperCompiler, KernelCompiler, NoOverlapCompiler
+from gym_robust_nav._native.optimiser import HelperCompiler, IndependentCompiler, KernelCompiler
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -29,7 +29,7 @@ def kernel(function: Decorated) -> Decorated:
     if _numba.config.DISABLE_JIT:
         return cast(Decorated, _refuse)
     dispatcher = _numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    vars(function)["is_marked"] = True
+    vars(function)["compiler"] = KernelCompiler
     dispatcher._cache = DiskCache(function)
     dispatcher.compile = global_compiler_lock(_no_garbage_collection()(dispatcher.compile))
     return cast(Decorated, dispatcher)
@@ -37,21 +37,28 @@ def kernel(function: Decorated) -> Decorated:
 
 def routine(function: Decorated) -> Decorated:
     """Mark a kernel's helper that is large, or seldom called."""
-    return _helper(function, forceinline=False)
+    return _helper(function, HelperCompiler, forceinline=False)
 
 
 def inline(function: Decorated) -> Decorated:
     """Mark a kernel's helper that is on the hot path."""
-    return _helper(function, forceinline=True)
+    return _helper(function, HelperCompiler, forceinline=True)
 
 
-def helper_type(function: Any, forceinline: bool = True, no_overlap: bool = False) -> Any:
+def vectorised(function: Decorated) -> Decorated:
+    """Like `inline`, and promise that no turn of one of its own loops uses what another writes.
+
+    LLVM can then run several turns at once, in vector instructions.
+    """
+    return _helper(function, IndependentCompiler, forceinline=True)
+
+
+def helper_type(function: Any, compiler: type, forceinline: bool = True) -> Any:
     """The type that makes a function callable in kernels, compiled once for each set of types.
 
     numba's own ways compile it again for each kind of caller, or for each constant among the
     arguments, which doubles the wait for a first run.
     """
-    compiler = NoOverlapCompiler if no_overlap else HelperCompiler
     options = {"no_cpython_wrapper": True, "pipeline_class": compiler, **_OPTIONS}
     dispatcher = _numba.njit(forceinline=forceinline, **options)(function)
     if _numba.config.DISABLE_JIT:
@@ -82,14 +89,14 @@ def on_compile(announce: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def _helper(function: Decorated, forceinline: bool) -> Decorated:
+def _helper(function: Decorated, compiler: type, forceinline: bool) -> Decorated:
     @functools.wraps(function)
     def in_python(*arguments: Any) -> Any:
         with np.errstate(over="ignore"):  # Random numbers rely on integers that wrap round.
             return function(*arguments)
 
-    vars(function)["is_marked"] = True
-    vars(in_python)["_numba_type_"] = helper_type(function, forceinline)
+    vars(function)["compiler"] = compiler
+    vars(in_python)["_numba_type_"] = helper_type(function, compiler, forceinline)
     return cast(Decorated, in_python)
 
 

@@ -21,7 +21,8 @@ def fingerprint(function: Any) -> str:
     """It changes with any function, global constant or captured variable that is used."""
     parts = [_native_sources()]
     for each in functions_used(function):
-        parts += [each.__qualname__, *map(_describe, (each.__code__, *_values_used(each)))]
+        parts += [each.__qualname__, _describe(getattr(each, "compiler", None))]
+        parts += [*map(_describe, (each.__code__, *_values_used(each)))]
     return digest("\n".join(parts).encode())
 
 

@@ -14,6 +14,7 @@ from numba.extending import models, register_model
 
 from gym_robust_nav._native.compiler import helper_type
 from gym_robust_nav._native.fingerprint import fingerprint, functions_used
+from gym_robust_nav._native.optimiser import HelperCompiler, NoOverlapCompiler
 
 _HELPERS: dict[str, Any] = {}  # A pickled type has only its name.
 
@@ -49,9 +50,9 @@ def _type_of_plain(function: Callable[..., Any]) -> FunctionType:
     name = f"{function.__name__.strip('<>')}_{fingerprint(function)}"
     # The functions that it calls need no decorator, and are compiled again if they have changed.
     for i, callee in enumerate(functions_used(function)[1:]):
-        if not getattr(callee, "is_marked", False):
-            vars(callee)["_numba_type_"] = _define(f"{name}_{i}", callee, False)
-    return _define(name, function, True)
+        if not hasattr(callee, "compiler"):
+            vars(callee)["_numba_type_"] = _define(f"{name}_{i}", callee, HelperCompiler)
+    return _define(name, function, NoOverlapCompiler)
 
 
 _type_of_own = functools.cache(_type_of_plain)
@@ -59,12 +60,13 @@ _type_of_own = functools.cache(_type_of_plain)
 
 @functools.cache
 def _type_of_marked(function: Any) -> FunctionType:
-    return _define(f"{function.__name__}_{fingerprint(function)}_", function.__wrapped__, False)
+    source = function.__wrapped__
+    return _define(f"{function.__name__}_{fingerprint(function)}_", source, getattr(source, "compiler", HelperCompiler))
 
 
-def _define(name: str, function: Callable[..., Any], no_overlap: bool) -> FunctionType:
+def _define(name: str, function: Callable[..., Any], compiler: type) -> FunctionType:
     if name not in _HELPERS:
-        _HELPERS[name] = helper_type(function, no_overlap=no_overlap)
+        _HELPERS[name] = helper_type(function, compiler)
     return FunctionType(name)
 
 

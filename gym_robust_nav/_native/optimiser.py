@@ -7,6 +7,7 @@ every caller. That would be a third of the wait for a first run.
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -45,6 +46,33 @@ class _HelperLibrary(_KernelLibrary):
         """There is no machine code to hand Python objects to."""
 
 
+class _IndependentLibrary(_HelperLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        """Do for every loop what `#pragma omp simd` does in C."""
+        group, loop, node = _Distinct(module), _Distinct(module), module.add_metadata
+        options = [["llvm.loop.parallel_accesses", group], ["llvm.loop.interleave.count", ir.IntType(32)(1)]]
+        loop.operands = loop, *map(node, options)
+        for block in (block for function in module.functions for block in function.blocks):
+            for each in block.instructions:
+                if isinstance(each, ir.LoadInstr | ir.StoreInstr | ir.CallInstr):
+                    each.set_metadata("llvm.access.group", group)
+            block.terminator.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
+
+
+class _Distinct(ir.MDValue):
+    """Metadata that LLVM never merges with an equal node."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module, (), str(len(module.metadata)))
+
+    def descr(self, text: list[str]) -> None:
+        text.append("distinct ")
+        super().descr(text)
+
+
 class KernelCompiler(Compiler):
     library = _KernelLibrary
 
@@ -64,3 +92,7 @@ class NoOverlapCompiler(HelperCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.noalias = True
         return super().compile_extra(function)
+
+
+class IndependentCompiler(HelperCompiler):
+    library = _IndependentLibrary

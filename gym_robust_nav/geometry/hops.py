@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from gym_robust_nav._native import Array, Record, float32, inline
+from gym_robust_nav._native import Array, Record, float32, inline, vectorised
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav._native.records import BATCH, record_at
@@ -25,7 +25,7 @@ _DOUBTS = 3  # Rounding enters the clearance, the subtractions since, and the te
 new_distances = on_stack((BATCH,), np.float32)
 
 
-@inline
+@vectorised
 def test_hops(
     worlds: Worlds, lists: NeighbourLists | None, robots: Record, first: int, count: int
 ) -> None:

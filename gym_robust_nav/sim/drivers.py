@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav._native import Array, inline, int64, kernel, uint64
+from gym_robust_nav._native import Array, inline, int64, kernel, uint64, vectorised
 from gym_robust_nav._native.instructions import fetch_add
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array
@@ -164,7 +164,7 @@ def _autoreset(physics: Physics, thread: int, first: int, last: int) -> int:
     return failed
 
 
-@inline
+@vectorised
 def _report(physics: Physics, results: Results, first: int, last: int) -> int:
     """Robots that took no step get zeros. Returns how many of the batch are done."""
     robots, count, idle, done = physics.state.robots[first // BATCH], last - first, new_flags(), 0
@@ -182,7 +182,7 @@ def _report(physics: Physics, results: Results, first: int, last: int) -> int:
     return done
 
 
-@inline
+@vectorised
 def _find_idle(physics: Physics, first: int, last: int, idle: Array) -> None:
     robots = physics.state.robots[first // BATCH]
     for i in range(BATCH):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, Record, float32, inline, int64, kernel, uint64
+from gym_robust_nav._native import Array, Record, float32, inline, int64, kernel, uint64, vectorised
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array, on_stack
 from gym_robust_nav._native.packed import Packed, unpack
@@ -43,8 +43,6 @@ def move_robots(packed: Packed, actions: Array, first: int, last: int) -> None:
     state = unpack(packed, 0)
     for at in range(first, last, BATCH):
         robots, count = state.robots[at // BATCH], min(last - at, BATCH)
-        for i in range(BATCH):
-            record_at(robots, i).active = (i < count) & ~record_at(robots, i).done
         _take_commands(state, robots, at, actions[at : at + count])
         _steer(state, robots, at, count)
         state.task.test_moves(state.worlds, state.lists, robots, at, count)
@@ -75,9 +73,11 @@ def sense_robots(packed: Packed, observations: Array, first: int, last: int) -> 
         apply_faults(state.faults, OBSERVATION, at, steps, rows)
 
 
-@inline
+@vectorised
 def _take_commands(state: State, robots: Record, at: int, actions: Array) -> None:
     commands, count, steps, gains = state.commands, len(actions), _new_steps(), _new_gains()
+    for i in range(BATCH):
+        record_at(robots, i).active = (i < count) & ~record_at(robots, i).done
     rows = commands.values[at : at + count]
     given, taken = actions.flat, rows.flat
     for i in range(actions.size):
@@ -93,7 +93,7 @@ def _take_commands(state: State, robots: Record, at: int, actions: Array) -> Non
             robot.left_gain, robot.right_gain = gains[i, 0], gains[i, 1]
 
 
-@inline
+@vectorised
 def _steer(state: State, robots: Record, at: int, count: int) -> None:
     for i in range(count):
         robot, action = (
@@ -111,7 +111,7 @@ def _block_each_other(state: State, crowd: Array | None) -> None:
         block_each_other(state.task.moves_meet, state.worlds, state.robots, state.robots_per_env)
 
 
-@inline
+@vectorised
 def _finish_moves(state: State, robots: Record, count: int) -> None:
     for i in range(count):
         robot = record_at(robots, i)
@@ -204,7 +204,7 @@ def _scan_of(sensors: Sensors | None, without_robots: Array | None, index: int) 
     return Scan(ranges, without_robots[index, : sensors.rays.count])
 
 
-@inline
+@vectorised
 def _reward(state: State, robots: Record, observations: Array) -> None:
     """A robot that took no step, or has only just been reset, gets no reward and no flags."""
     for i in range(len(observations)):
@@ -233,7 +233,7 @@ def _keep_records(state: State, robots: Record, at: int, observations: Array) ->
                 trail[point, 0], trail[point, 1] = robot.x, robot.y
 
 
-@inline
+@vectorised
 def _number_steps(robots: Record, ahead: int, steps: Array) -> None:
     """Faults need the number of each robot's step."""
     for i in range(BATCH):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav._native import Array, Record, inline, uint64
+from gym_robust_nav._native import Array, Record, inline, uint64, vectorised
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.records import BATCH, record_at
 from gym_robust_nav.geometry.robots import new_flags
@@ -104,7 +104,7 @@ def _end(agent: Agent, robot: Record, episode: Record) -> None:
     episode.simulated -= agent.state.skipped
 
 
-@inline
+@vectorised
 def _advance(slots: Slots, controller: Compiled, agents: Agents, used: int) -> None:
     """With no faults, what the robots would observe is known without asking their sensors."""
     (rows, steady), states, limit = (
