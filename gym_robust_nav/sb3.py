@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.settings import whole_number
-from gym_robust_nav.sim.simulation import MAX_LANES
+from gym_robust_nav.sim.simulation import MAX_ENVS
 from gym_robust_nav.wrappers.vector import autoreset_mode_of
 
 Infos = list[dict[str, Any]]
@@ -35,7 +35,7 @@ def make_shared_vec_env(
     """`n_worlds` multi-robot envs of a task, in which one policy drives every robot."""
     from gym_robust_nav.multi_agent import parallel_env
 
-    count = whole_number("n_worlds", n_worlds, 1, MAX_LANES)
+    count = whole_number("n_worlds", n_worlds, 1, MAX_ENVS)
     return SharedPolicyVecEnv([parallel_env(env_id, **env_kwargs) for _ in range(count)], seed)
 
 

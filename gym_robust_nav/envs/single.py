@@ -12,7 +12,7 @@ from gym_robust_nav.geometry.robots import Pose
 from gym_robust_nav.maps import Map
 from gym_robust_nav.seeds import reset_seed, seed_word
 from gym_robust_nav.sim.simulation import Simulation
-from gym_robust_nav.sim.state import FIRST_INFO, TERMINATED
+from gym_robust_nav.sim.state import outcomes
 from gym_robust_nav.task import Task
 
 
@@ -42,14 +42,7 @@ class RobotEnv(gym.Env[Array, Any]):
         self.action_space = self.task.action_space()
         self._fault_info, self._started = fault_info, False
         self._is_plain = not fault_info and render_mode != "human"
-        keys = self.task.info_keys
-        self._outcomes = [  # These are `terminated` and `info`, for each value of the flags.
-            (
-                bool(flags >> TERMINATED & 1),
-                {key: bool(flags >> FIRST_INFO + i & 1) for i, key in enumerate(keys)},
-            )
-            for flags in range(1 << FIRST_INFO + len(keys))
-        ]
+        self._outcomes = outcomes(self.task)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -62,7 +55,7 @@ class RobotEnv(gym.Env[Array, Any]):
             )
         self._started = True
         super().reset(seed=None if seed is None else int(seed))
-        return observations[0], self._complete(observations[0], self._outcomes[0][1].copy())
+        return observations[0], self._complete(observations[0], self._outcomes[0][2].copy())
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._started:
@@ -75,16 +68,9 @@ class RobotEnv(gym.Env[Array, Any]):
         reward, flags = step()
         if flags < 0:
             raise self.simulation.action_format.refusal(action)
-        terminated, info = self._outcomes[flags]
-        if self._is_plain:
-            return observation.copy(), reward, terminated, False, info.copy()
-        return (
-            observation.copy(),
-            reward,
-            terminated,
-            False,
-            self._complete(observation, info.copy()),
-        )
+        terminated, _, info = self._outcomes[flags]
+        info = info.copy() if self._is_plain else self._complete(observation, info.copy())
+        return observation.copy(), reward, terminated, False, info
 
     def render(self) -> Any:
         return self.viewer.render(self.simulation, [0])[0]
@@ -116,7 +102,7 @@ class RobotEnv(gym.Env[Array, Any]):
 
     @property
     def drawn_faults(self) -> list[dict[str, Any]]:
-        """This episode's faults, with nothing left to chance. With the same seed, they replay it."""
+        """This episode's faults, with nothing left to chance. With its seed, they replay it."""
         return self.simulation.injector.drawn(0)
 
     def _complete(self, observation: Array, info: dict[str, Any]) -> dict[str, Any]:

@@ -28,8 +28,8 @@ _MAX_BYTES = 4 << 30
 _HUGE = 1e38  # A bound past this stands for no bound.
 _EFFECT_ARGUMENTS = 0, np.zeros(0, int), np.zeros((0, 0), np.float32)
 _LACKING = {
-    Signal.OBSERVATION: "it needs a flat Box observation",
-    Signal.ACTION: "it needs Discrete or Box actions",
+    Signal.OBSERVATION: "it needs a Box observation: wrap the env in FlattenObservation first",
+    Signal.ACTION: "it needs actions that flatten to a fixed number of values",
     Signal.WHEELS: "it works only through the faults= keyword of a task with wheels",
     Signal.RAYS: "it works only through the faults= keyword of a task with rays",
 }

@@ -17,7 +17,7 @@ _LARGEST = 10**9  # Sums and products of such values stay within a float32.
 
 def _check_value(fault: Fault, sensor: int, least: float, most: float) -> None:
     for value in fault.span("value"):
-        if not least <= np.float32(value) <= most:
+        if not np.float32(least) <= np.float32(value) <= np.float32(most):
             raise ValueError(
                 f"value must be from {least:g} to {most:g} for sensor {sensor}, in observation "
                 f"units, not {value:g}"

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from gym_robust_nav.faults import Fault, Faults, read_faults
 from gym_robust_nav.settings import unknown_name
-from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.sim.actions import ActionFormat
 
 AgentFaults: TypeAlias = Faults | Mapping[Any, Faults]
 Value = TypeVar("Value")
@@ -33,18 +33,15 @@ def by_agent(
     return values
 
 
-def what_is_wrong(actions: Any, live: list[str], agents: list[str], simulation: Simulation) -> str:
+def what_is_wrong(actions: Any, live: list[str], agents: list[str], form: ActionFormat) -> str:
     """The message for actions that were refused."""
     if not isinstance(actions, Mapping):
         return f"actions must be a dict by agent, not a {type(actions).__name__}"
     for agent in actions.keys() - set(agents):
         return unknown_name("agent", agent, agents)
-    rule = simulation.config.action_rule()
     for agent in live:
         if agent not in actions:
             return f"the action of {agent} is missing"
-        try:
-            simulation.check([actions[agent]] * len(agents))
-        except ValueError:
-            return f"the action of {agent} must be {rule}, not {actions[agent]!r}"
-    return f"each action must be {rule}"
+        if not form.is_valid(actions[agent]):
+            return f"the action of {agent} must be {form.rule}, not {actions[agent]!r}"
+    return f"each action must be {form.rule}"

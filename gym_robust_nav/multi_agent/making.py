@@ -8,7 +8,7 @@ from pettingzoo.utils.conversions import parallel_to_aec
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.multi_agent.crowd import CrowdEnv
 from gym_robust_nav.settings import unknown_name
-from gym_robust_nav.task import TASKS
+from gym_robust_nav.task import TASKS, bare_id
 
 NAMES = {
     NAVIGATION: "robust_nav_v0",
@@ -18,11 +18,11 @@ NAMES = {
 
 
 def parallel_env(env_id: str, robots: int = 4, **keywords: Any) -> CrowdEnv:
-    """Takes `max_cycles`, `render_mode`, and the keywords of the single env."""
-    if env_id not in NAMES:
-        raise ValueError(unknown_name("env_id", env_id, list(NAMES)))
+    """For any registered task. It takes `max_cycles`, and the keywords of the single env."""
+    if (env_id := bare_id(env_id)) not in TASKS:
+        raise ValueError(unknown_name("env_id", env_id, list(TASKS)))
     keywords.setdefault("max_cycles", usual_limit(env_id))
-    return CrowdEnv(TASKS[env_id], NAMES[env_id], robots, **keywords)
+    return CrowdEnv(TASKS[env_id], NAMES.get(env_id, env_id), robots, **keywords)
 
 
 def aec_env(env_id: str, robots: int = 4, **keywords: Any) -> Any:

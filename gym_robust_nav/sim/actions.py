@@ -84,6 +84,12 @@ class ActionFormat:
     def refusal(self, action: Any) -> ValueError:
         return ValueError(f"action must be {self.rule}, not {action!r}")
 
+    def is_valid(self, action: Any) -> bool:
+        try:
+            return self.first_invalid(self.convert([action] * self.shape[0])) is None
+        except ValueError:
+            return False
+
     def first_invalid(self, actions: Array) -> int | None:
         valid = (self.valid[0] <= actions) & (actions <= self.valid[1])
         return None if valid.all() else int(valid.reshape(len(actions), -1).all(axis=1).argmin())

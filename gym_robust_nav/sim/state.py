@@ -13,6 +13,7 @@ from gym_robust_nav.faults.kernels import FaultTable
 from gym_robust_nav.geometry.neighbour_lists import NeighbourLists
 from gym_robust_nav.geometry.rays import RayTable
 from gym_robust_nav.geometry.robots import ROBOT_GEOMETRY, Worlds
+from gym_robust_nav.task import Task
 
 ENV = np.dtype(
     [
@@ -110,3 +111,16 @@ class Results(NamedTuple):
     observations: Array  # float32 [robot, value]
     rewards: Array  # float64 [robot]
     flags: Array  # bool [(TERMINATED, TRUNCATED, each key of the task's info), robot]
+
+
+def outcomes(task: Task) -> list[tuple[bool, bool, dict[str, Any]]]:
+    """`terminated`, `truncated` and `info`, for each value of a robot's `flags`."""
+    keys = [*enumerate(task.info_keys, FIRST_INFO)]
+    return [
+        (
+            bool(flags >> TERMINATED & 1),
+            bool(flags >> TRUNCATED & 1),
+            {key: bool(flags >> bit & 1) for bit, key in keys},
+        )
+        for flags in range(1 << FIRST_INFO + len(keys))
+    ]

@@ -22,6 +22,9 @@ class Mixed(ParallelEnv):
     def observation_space(self, agent):
         return spaces.Discrete(2) if agent == "judge" else spaces.Box(-np.inf, np.inf, (3,), float)
 
+    def action_space(self, agent):
+        return spaces.Discrete(1)
+
     def reset(self, seed=None, options=None):
         return self.observations, {}
 
@@ -51,7 +54,7 @@ def test_other_peoples_agents_need_not_be_alike():
     env.step({})
     assert_same(env.step({})[0], {0: np.array([0.0, 1, 0]), "judge": 1})
     assert not inner.observations[0].any()
-    with pytest.raises(ValueError, match=r"judge: .*flat Box"):
+    with pytest.raises(ValueError, match=r"judge: .*Box observation"):
         BreakSensors(inner, [Stuck(0)])
     with pytest.raises(ValueError, match="unknown agent 'jduge'"):
         BreakSensors(inner, {"jduge": []})

@@ -113,7 +113,7 @@ def test_refused_calls_do_not_count():
 @pytest.mark.parametrize(
     ("env_id", "faults", "cause"),
     [
-        ("FrozenLake-v1", Stuck(0), "flat Box"),
+        ("FrozenLake-v1", Stuck(0), "Box observation"),
         ("CartPole-v1", Stuck(4), "from 0 to 3"),
         (KHEPERA, WeakWheel("left", 0.5), "keyword"),
     ],
