@@ -63,6 +63,9 @@ class Task(Settings):
     uses_frame: ClassVar[bool] = False  # Users' places are in the map's real-world frame.
     usual_disturbance: ClassVar[float] = 0.0
     hops: ClassVar[bool] = False  # Moves are short and straight, and only their ends are tested.
+    test_episodes: ClassVar[int] = 200  # `evaluate` runs so many under each condition.
+    # The suite "all" means these, and the first is the default.
+    usual_suites: ClassVar[tuple[str, ...]] = ("dead-sensors", "faults", "disturbance", "layouts")
 
     map: Any = setting("field", MAP_HELP)
     scale: float | None = setting(
@@ -218,6 +221,21 @@ class Task(Settings):
     def drive(self, keys: Mapping[str, int]) -> Any:
         """The action for `robust-nav play`, or None. `keys` says how long each has been down."""
         raise ValueError(f"{self.env_id} cannot be driven by keyboard: its task has no `drive`")
+
+    # How it is evaluated.
+
+    def metrics(self, usual: list[Any]) -> list[Any]:
+        """Each `Metric` of its reports, given the usual ones. The first is the main one."""
+        return usual
+
+    def suites(self, usual: dict[str, Any]) -> dict[str, Any]:
+        """A `SuiteMaker` for each of its suites, by versioned name, given the usual ones."""
+        return usual
+
+    @staticmethod
+    def baselines() -> list[type]:
+        """The classes of its scripted policies, which commands find by their `name`."""
+        return []
 
     # What follows from the above.
 

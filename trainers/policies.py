@@ -10,14 +10,22 @@ from typing import Any
 from gym_robust_nav.robustness.policy import MAX_NAME
 from gym_robust_nav.robustness.reading import SavedEpisode, Source
 from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model, load_model
-from gym_robust_nav.robustness.scripted import SCRIPTED
 from gym_robust_nav.settings import unknown_name
+from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED, Champion, load_champion
 
-NAMES = [*SHIPPED, *SCRIPTED]
 _ZIP = re.compile(r"(?P<model>.+\.zip)(,(?P<statistics>.+))?")
 # A report of format 1 holds only a name, which meant the champion that 0.1.0 shipped.
 _FIRST_RELEASE = {"gnp-robust": SHIPPED["gnp-robust"].with_name("gnp-robust-0.1.0.json")}
+
+
+def baselines() -> dict[str, Any]:
+    """The classes of the registered tasks' scripted policies, by name."""
+    return {
+        vars(each).get("name", each.__name__): each
+        for task in TASKS.values()
+        for each in task.baselines()
+    }
 
 
 def load_policy(
@@ -29,10 +37,11 @@ def load_policy(
     """
     name = os.fspath(path_or_name)
     if not Path(name).exists():
-        if name in SCRIPTED:
-            return SCRIPTED[name]()
+        if name in (scripted := baselines()):
+            return scripted[name]()
         if name not in SHIPPED:
-            raise ValueError(f"no such file or folder, and {unknown_name('policy', name, NAMES)}")
+            unknown = unknown_name("policy", name, [*SHIPPED, *scripted])
+            raise ValueError(f"no such file or folder, and {unknown}")
     policy = load_champion(name).policy(learning, exploring)
     policy.name = "".join(filter(str.isprintable, name))[-MAX_NAME:]
     return policy

@@ -3,8 +3,20 @@
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.evaluation import evaluate
 from gym_robust_nav.robustness.intervals import Estimate
+from gym_robust_nav.robustness.metrics import Metric
 from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.report import Report
 from gym_robust_nav.robustness.sb3_policy import SB3Policy
+from gym_robust_nav.robustness.suites import SuiteMaker
 
-__all__ = ["Condition", "Estimate", "Policy", "Report", "SB3Policy", "Suite", "evaluate"]
+__all__ = [
+    "Condition",
+    "Estimate",
+    "Metric",
+    "Policy",
+    "Report",
+    "SB3Policy",
+    "Suite",
+    "SuiteMaker",
+    "evaluate",
+]

@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gym_robust_nav.robustness.metrics import Metric
 from gym_robust_nav.robustness.policy import check_name
 from gym_robust_nav.settings import REQUIRED, Settings, plain, setting
 
@@ -42,12 +43,15 @@ class Suite(Settings):
     name: str = setting(REQUIRED, "What the report calls it.")
     conditions: Any = field(default=REQUIRED, metadata={"help": "A list of conditions."})
     axis: str = setting("level", "What the conditions' levels measure.")
+    metrics: Any = setting((), "Each `Metric` of its own. The first is then its main one.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_name("a suite", self.name)
         if not isinstance(self.conditions, list | tuple) or not self.conditions:
             raise ValueError(f"conditions must list one or more, not {plain(self.conditions)!r}")
+        if not all(isinstance(metric, Metric) for metric in self.metrics):
+            raise ValueError(f"metrics must be a list of Metric, not {self.metrics!r}")
         self._keep("conditions", tuple(_read(*each) for each in enumerate(self.conditions)))
         [(name, count)] = Counter(each.name for each in self.conditions).most_common(1)
         if count > 1:
@@ -69,6 +73,8 @@ def read_suite(path: str | os.PathLike[str]) -> Suite:
 
 def map_beside(folder: Path, source: Any) -> Any:
     """A map that a file in this folder names. A path is relative to that file."""
+    if isinstance(source, list):
+        return [map_beside(folder, each) for each in source]
     if isinstance(source, str) and source and not source.isidentifier():
         return (folder / Path(source).expanduser()).absolute()
     return source

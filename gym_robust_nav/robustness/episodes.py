@@ -1,30 +1,23 @@
-"""Runs one policy under one condition. Each episode has a lane, and runs to its own end."""
+"""Runs one policy under one condition. Each episode has an env, and runs to its own end."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav import NAVIGATION
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.conditions import Condition, Suite
-from gym_robust_nav.robustness.coverage import WallCoverage
 from gym_robust_nav.robustness.intervals import Bounds, bounded_interval, power_sums
+from gym_robust_nav.robustness.metrics import Batch, Label, Metric, choose_metrics
 from gym_robust_nav.robustness.policy import Policy
-from gym_robust_nav.robustness.rewards import Ledger, fault_step
-from gym_robust_nav.robustness.shortest import ShortestPaths
+from gym_robust_nav.robustness.rewards import RewardTotals, fault_step
 from gym_robust_nav.robustness.worlds import starts_alike
 from gym_robust_nav.sim.simulation import Simulation
-from gym_robust_nav.sim.stepper import Stepper
-from gym_robust_nav.sim.stepping import Results
+from gym_robust_nav.sim.state import Results
 from gym_robust_nav.task import Task
-from gym_robust_nav.tasks.navigation.step import MOVE_COST
 
-_LANES_A_THREAD = 4_096  # most lanes soon rest, so a step is short beside waking a thread
-_SHARES = "success", "wall_covered", "recovered"
-_COUNTS_OF_STEPS = "steps", "bumps", "steps_to_recover"
+_ENVS_A_THREAD = 4_096  # Most are soon done, so a step is short beside waking a thread.
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ class Case:
     policy: str
     suite: Suite
     condition: Condition
-    config: Task
+    task: Task
     steps: int  # the limit
 
     def __str__(self) -> str:
@@ -57,9 +50,15 @@ class Trial(Case):
     bounds: dict[str, Bounds]  # of each outcome, in any episode that might have been drawn
     curve: Curve | None
     repeats: bool  # nothing was left to chance, so the episodes are all the same one
+    metrics: dict[str, Label]  # These outcomes are summarised.
+    notes: tuple[str, ...]
+
+    @property
+    def main(self) -> str:
+        return next(iter(self.metrics))
 
 
-class Effort(NamedTuple):
+class Execution(NamedTuple):
     """How the work is done. None of it changes what happens in an episode."""
 
     batch_size: int
@@ -68,122 +67,82 @@ class Effort(NamedTuple):
 
 
 def run_case(
-    case: Case, policy: Policy, seeds: Array, effort: Effort, finished: Callable[[int], object]
+    case: Case,
+    policy: Policy,
+    seeds: Array,
+    execution: Execution,
+    finished: Callable[[int], object],
 ) -> Trial:
     """`finished` hears how many more episodes are done."""
     moments = np.zeros((case.steps, 3)) if case.condition.curve else None
-    batches, runner = [], None
-    bounds: dict[str, Bounds] = {}
-    for first in range(0, len(seeds), effort.batch_size):
-        some = seeds[first : first + effort.batch_size]
-        if runner is None or runner.simulation.size != len(some):
-            runner = _Runner(case, policy, len(some), effort, moments, bounds)
-        batches.append(runner.run(some))
+    measured, summarised = choose_metrics(case.task, case.suite.metrics)
+    values: dict[str, list[Any]] = {}
+    limits: dict[str, list[float]] = {}
+    simulation, rewards = None, []
+    for first in range(0, len(seeds), execution.batch_size):
+        some = seeds[first : first + execution.batch_size]
+        if simulation is None or simulation.size != len(some):
+            threads = max(1, min(execution.threads, len(some) // _ENVS_A_THREAD))
+            simulation = Simulation(case.task, len(some), step_limit=case.steps, threads=threads)
+        batch = _play(case, policy, simulation, some, measured, execution, moments)
+        for metric in measured:
+            if (found := metric.measure(batch)) is not None:
+                values.setdefault(metric.name, []).append(found)
+                limits.setdefault(metric.name, []).extend(metric.limits(batch, found))
+        rewards += [batch.rewards.least, batch.rewards.most]
         finished(len(some))
-    outcomes = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    outcomes = {name: np.concatenate(each) for name, each in values.items()}
+    bounds = {name: (min(each), max(each)) for name, each in limits.items()}
     alike = all(len(np.unique(values)) == 1 for values in outcomes.values())
-    repeats = len(seeds) > 1 and alike and starts_alike(case.config, seeds)
-    curve = None if moments is None else _curve(moments, len(seeds), bounds["score"], repeats)
-    return Trial(**vars(case), outcomes=outcomes, bounds=bounds, curve=curve, repeats=repeats)
+    repeats = len(seeds) > 1 and alike and starts_alike(case.task, seeds)
+    extremes = min(rewards), max(rewards)
+    curve = None if moments is None else _curve(moments, len(seeds), extremes, repeats)
+    labels = {metric.name: metric.label for metric in summarised}
+    notes = tuple(note for metric in measured if (note := metric.note(outcomes)))
+    return Trial(*vars(case).values(), outcomes, bounds, curve, repeats, labels, notes)  # type: ignore[call-arg]
 
 
-class _Runner:
-    def __init__(
-        self,
-        case: Case,
-        policy: Policy,
-        lanes: int,
-        effort: Effort,
-        moments: Array | None,
-        bounds: dict[str, Bounds],
-    ) -> None:
-        self.case, self.policy = case, policy
-        self.moments = moments  # the rewards' `power_sums` at each step
-        self.bounds = bounds  # widened by each batch
-        threads = max(1, min(effort.threads, lanes // _LANES_A_THREAD))
-        self.simulation = Simulation(case.config, lanes, step_limit=case.steps, threads=threads)
-        self.stepper, self.paths = Stepper(self.simulation), None
-        if case.config.env_id == NAVIGATION and effort.path_ratio:
-            self.paths = ShortestPaths(self.simulation, effort.threads)
+def _play(
+    case: Case,
+    policy: Policy,
+    simulation: Simulation,
+    seeds: Array,
+    metrics: list[Metric],
+    execution: Execution,
+    moments: Array | None,
+) -> Batch:
+    observations, rewards = simulation.new_observations(), np.zeros(len(seeds))
+    simulation.reset(observations, None, seeds)
+    policy.reset(seeds.copy())
+    totals = RewardTotals(len(seeds), case.condition.score_after, fault_step(case.task))
+    kinds = {metric.watcher for metric in metrics if metric.watcher}
+    watchers = {kind: kind(simulation) for kind in kinds}
+    for step in range(case.steps):
+        results, done = _step(case, simulation, policy.act(observations, rewards), step)
+        observations, rewards = results.observations, results.rewards
+        totals.add(rewards)
+        for watcher in watchers.values():
+            watcher.watch(step)
+        if moments is not None:
+            moments[step] += power_sums(rewards)
+        if done == len(seeds):
+            break
+    options = execution.threads, execution.path_ratio
+    return Batch(case.condition, case.steps, simulation, totals, watchers, *options)
 
-    def run(self, seeds: Array) -> dict[str, Array]:
-        case, observations = self.case, self.simulation.new_observations()
-        self.simulation.reset(observations, None, seeds)
-        self.policy.reset(seeds.copy())
-        if case.config.env_id == NAVIGATION:
-            ledger = Ledger(len(seeds), case.condition.score_after, None)
-            outcomes = self._navigate(observations, ledger)
-        else:
-            ledger = Ledger(len(seeds), case.condition.score_after, fault_step(case.config))
-            walls = WallCoverage(self.simulation)
-            self._play(observations, ledger, walls)
-            outcomes = {"wall_covered": walls.shares(), **ledger.recovery()}
-            self._allow("return", ledger.least * case.steps, ledger.most * case.steps)
-        self._allow("score", ledger.least, ledger.most)
-        each = self.simulation.each
-        outcomes = {
-            "steps": each("steps"),
-            "return": ledger.returns,
-            "score": ledger.scores(each("steps")),
-            "bumps": each("bumps"),
-            "path_length": each("travelled"),
-            **outcomes,
-        }
-        for name, values in outcomes.items():
-            most = 1 if name in _SHARES else case.steps if name in _COUNTS_OF_STEPS else 0
-            self._allow(name, 0, np.nanmax([most, *values]))
-        return outcomes
 
-    def _allow(self, outcome: str, low: float, high: float) -> None:
-        least, most = self.bounds.get(outcome, (low, high))
-        self.bounds[outcome] = float(min(least, low)), float(max(most, high))
-
-    def _navigate(self, observations: Array, ledger: Ledger) -> dict[str, Array]:
-        each = self.simulation.each
-
-        def run() -> Array:
-            self._play(observations, ledger, None)
-            return each("arrived")
-
-        diagonal = math.hypot(*self.simulation.stage.map.size)
-        self._allow("return", -diagonal - MOVE_COST * self.case.steps, diagonal)
-        if self.paths is None:
-            return {"success": run().astype(int), "path_ratio": np.full(len(observations), np.nan)}
-        shortest = self.paths.measure(run)
-        # A move is one unit long, so no path is longer than the step limit.
-        self._allow("path_ratio", 0, self.case.steps / np.nanmin([np.inf, *shortest]))
-        return {
-            "success": each("arrived").astype(int),
-            "shortest_path": shortest,
-            "path_ratio": each("travelled") / shortest,
-        }
-
-    def _play(self, observations: Array, ledger: Ledger, walls: WallCoverage | None) -> None:
-        rewards = np.zeros(len(observations))
-        for step in range(self.case.steps):
-            results, resting = self._step(self.policy.act(observations, rewards), step)
-            observations, rewards = results.observations, results.rewards
-            ledger.add(rewards)
-            if walls:
-                walls.watch(step)
-            if self.moments is not None:
-                self.moments[step] += power_sums(rewards)
-            if resting == len(rewards):
-                return
-
-    def _step(self, actions: Any, step: int) -> tuple[Results, int]:
-        simulation = self.simulation
+def _step(case: Case, simulation: Simulation, actions: Any, step: int) -> tuple[Results, int]:
+    try:
         try:
-            try:
-                return self.stepper.step(actions)
-            except ValueError:
-                # What a policy makes of an episode that is over must not spoil the others.
-                actions = np.array(actions)
-                if actions.shape == simulation.action_shape and actions.dtype.kind in "fiu":
-                    actions[simulation.each("resting")] = 0
-                return self.stepper.step(actions)
-        except ValueError as error:
-            raise ValueError(f"{self.case} gave bad actions at step {step + 1}: {error}") from None
+            return simulation.step(actions)
+        except ValueError:
+            # What a policy makes of an episode that is over must not spoil the others.
+            actions = np.array(actions)
+            if actions.shape == simulation.actions.shape and actions.dtype.kind in "fiu":
+                actions[simulation.each("done")] = 0
+            return simulation.step(actions)
+    except ValueError as error:
+        raise ValueError(f"{case} gave bad actions at step {step + 1}: {error}") from None
 
 
 def _curve(moments: Array, n: int, bounds: Bounds, repeats: bool) -> Curve:

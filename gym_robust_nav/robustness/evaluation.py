@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
-from gym_robust_nav.robustness.episodes import Case, Effort, run_case
+from gym_robust_nav.robustness.episodes import Case, Execution, run_case
 from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.planning import Home, plan
 from gym_robust_nav.robustness.policy import as_policy, name_policies
@@ -17,7 +17,6 @@ from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS, bare_id
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 
-EPISODES = {NAVIGATION: 2_000, KHEPERA: 200, KHEPERA_V1: 200}  # a condition, by default
 BATCH_SIZE = 2_048
 MAX_ROWS = 10_000_000
 
@@ -33,6 +32,7 @@ def evaluate(
     batch_size: int = BATCH_SIZE,
     threads: int | None = None,
     path_ratio: bool = True,
+    data: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
     **env_settings: Any,
@@ -53,6 +53,7 @@ def evaluate(
         batch_size: How many episodes a policy runs at once. It does not change the rows.
         threads: By default, one for each core. It does not change the rows.
         path_ratio: Whether to find the shortest paths, which is slow among many obstacles.
+        data: The folder of a suite that reads one.
         out: A new folder for the report's files.
         progress: Whether to show a progress bar.
         env_settings: Keywords of the environment. They replace a policy's own `env_settings`,
@@ -64,7 +65,7 @@ def evaluate(
     named = name_policies(policy)
     policies = {name: as_policy(given) for name, given in named.items()}
     env_id = _choose_env(env_id, named)
-    episodes = EPISODES[env_id] if episodes is None else episodes
+    episodes = TASKS[env_id].test_episodes if episodes is None else episodes
     episodes = whole_number("episodes", episodes, 1, MAX_ROWS)
     batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
     threads = min(available_cores(), MAX_THREADS) if threads is None else threads
@@ -75,19 +76,19 @@ def evaluate(
     if max_episode_steps is not None:
         max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
     homes = {name: _home(named[name], env_id, env_settings, max_episode_steps) for name in named}
-    cases, notes = plan(homes, suite)
+    cases, notes = plan(homes, suite, None if data is None else Path(data).expanduser())
     _check_effect(env_settings, max_episode_steps, cases)
     notes += [f"{name}: {note}" for name in named if (note := getattr(policies[name], "note", ""))]
     if (rows := len(cases) * episodes) > MAX_ROWS:
         raise ValueError(f"the report would have {rows:,} episodes; the limit is {MAX_ROWS:,}")
 
     seeds = derive_seeds(Purpose.TEST, episodes, int(seed))
-    effort = Effort(batch_size, threads, bool(path_ratio))
+    execution = Execution(batch_size, threads, bool(path_ratio))
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not progress) as bar:
-        task = bar.add_task(f"{rows:,} episodes", total=rows)
+        job = bar.add_task(f"{rows:,} episodes", total=rows)
         trials = [
-            run_case(case, policies[case.policy], seeds, effort, partial(bar.advance, task))
+            run_case(case, policies[case.policy], seeds, execution, partial(bar.advance, job))
             for case in cases
         ]
     report = Report(env_id, int(seed), seeds, trials, batch_size, tuple(notes))
@@ -108,7 +109,7 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
     if chosen not in TASKS:
         raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
     for name, home in homes.items():
-        if home is not None and (home not in TASKS or TASKS[home].task != TASKS[chosen].task):
+        if home is not None and (home not in TASKS or TASKS[home].family != TASKS[chosen].family):
             raise ValueError(f"policy {name!r} is for {home}, and cannot be tested in {chosen}")
     return chosen
 

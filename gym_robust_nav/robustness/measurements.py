@@ -9,20 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.episodes import Trial
 from gym_robust_nav.robustness.intervals import CONFIDENCE, Bounds, Estimate, estimate_bounded
 from gym_robust_nav.settings import plain, unknown_name
 
 Row = dict[str, Any]
-
-# What is summarised. The first is the task's main measure.
-METRICS = {
-    NAVIGATION: ("success", "path_ratio", "bumps", "steps", "return"),
-    KHEPERA: ("score", "wall_covered", "bumps", "recovered", "steps_to_recover", "return"),
-}
-METRICS[KHEPERA_V1] = METRICS[KHEPERA]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,7 +28,8 @@ class Measurements:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return METRICS[self.env_id]
+        """The outcomes that are summarised. The first is the main one."""
+        return tuple(dict.fromkeys(name for trial in self.trials for name in trial.metrics))
 
     @property
     def policies(self) -> list[str]:
@@ -69,7 +62,7 @@ class Measurements:
         self, trial: Trial, metric: str | None = None, confidence: float = CONFIDENCE
     ) -> Estimate:
         """The mean of an outcome, by default the main one, with its interval."""
-        metric = metric or self.metrics[0]
+        metric = metric or trial.main
         if metric not in trial.outcomes:
             raise ValueError(unknown_name("metric", metric, list(trial.outcomes)))
         return _estimate(trial.outcomes[metric], trial.bounds[metric], trial.repeats, confidence)
@@ -93,7 +86,7 @@ class Measurements:
         return [
             {**labels(trial), "metric": metric, **self.estimate(trial, metric)._asdict()}
             for trial in self.trials
-            for metric in self.metrics
+            for metric in trial.metrics
         ]
 
     @cached_property
@@ -110,9 +103,7 @@ class Measurements:
             confidence = 1 - (1 - CONFIDENCE) / len(trials)
             high = min(self.estimate(trial, None, confidence).high for trial in trials)
             lowest = Estimate(mean, float(table[:, 1].min()), high, int(n))._asdict()
-            rows.append(
-                {**labels(trials[table[:, 0].argmin()]), "metric": self.metrics[0]} | lowest
-            )
+            rows.append({**labels(trials[table[:, 0].argmin()]), "metric": trials[0].main} | lowest)
         return rows
 
     @cached_property
@@ -122,7 +113,7 @@ class Measurements:
             {"policy": trial.policy, "versus": other.policy, **labels(trial), "metric": metric}
             | _difference(trial, other, metric)._asdict()
             for other, trial in self._pairs()
-            for metric in self.metrics
+            for metric in trial.metrics
         ]
 
     @cached_property
@@ -132,8 +123,8 @@ class Measurements:
         for trial, other in self._pairs():
             unequal |= {
                 key
-                for key, value in vars(trial.config).items()
-                if key != "observation" and plain(value) != plain(getattr(other.config, key))
+                for key, value in vars(trial.task).items()
+                if key != "observation" and plain(value) != plain(getattr(other.task, key))
             }
             if trial.steps != other.steps:
                 unequal.add("max_episode_steps")
@@ -147,12 +138,7 @@ class Measurements:
                 "Where n = 1, neither the env nor the policy left anything to chance. All the "
                 "episodes were the same one, so the result says nothing about any other."
             )
-        searched = [trial.outcomes for trial in self.trials if "shortest_path" in trial.outcomes]
-        if any(np.isnan(each["shortest_path"][each["success"] == 1]).any() for each in searched):
-            notes.append(
-                "The search for the shortest path reached its limit in some worlds, and their "
-                "episodes have no path ratio."
-            )
+        notes += dict.fromkeys(note for trial in self.trials for note in trial.notes)
         return notes
 
     def _pairs(self) -> Iterator[tuple[Trial, Trial]]:

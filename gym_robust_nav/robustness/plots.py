@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gym_robust_nav import NAVIGATION
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.measurements import Measurements
 from gym_robust_nav.robustness.rewards import fault_step
@@ -28,7 +27,7 @@ def suite_figure(report: Measurements, suite: str) -> Figure:
     height = 3.0 if has_levels else 1.0 + len(names) * (0.12 + 0.08 * len(policies))
     figure = Figure((5.2, min(height + 0.2 * len(policies), _MAX_HEIGHT)))
     axes = figure.subplots()
-    label, scale = ("Success (%)", 100) if report.env_id == NAVIGATION else ("Reward a step", 1)
+    label, scale = everyone[0].metrics[everyone[0].main].axis
     for i, trials in enumerate(policies.values()):
         if has_levels:
             trials = sorted(trials, key=lambda trial: trial.condition.level or 0)
@@ -70,7 +69,7 @@ def curves_figure(report: Measurements, suite: str) -> Figure | None:
             steps = np.arange(1, trial.steps + 1)
             plot_band(axes, *map(_smooth, (steps, *trial.curve)), color=colour, linewidth=1.2)
             axes.set(title=_wrap(trial.condition.name, 30), xlim=(0, trial.steps))
-            if fault := fault_step(trial.config):
+            if fault := fault_step(trial.task):
                 axes.axvline(fault, color="0.4", linestyle=":", linewidth=1)
     for axes in panels[: len(names)][-columns:]:
         axes.set_xlabel("Step")

@@ -84,7 +84,7 @@ def read_episode(folder: str | os.PathLike[str], row: int | None = None) -> Save
         raise ValueError(f"cannot read {path}: {error}") from None
     seed = int(derive_seeds(Purpose.TEST, episode + 1, manifest.seed)[-1])
     saved = manifest.trials[trial]
-    saved.env = upgrade_keywords(saved.env, TASKS[manifest.env_id].radius)
+    saved.env = upgrade_keywords(saved.env, TASKS[manifest.env_id]().radius)
     source = manifest.sources.get(saved.policy)
     place = episode % manifest.batch_size
     size = min(manifest.batch_size, manifest.episodes - (episode - place))

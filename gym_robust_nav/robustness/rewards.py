@@ -11,25 +11,25 @@ _WINDOW, _STRIDE = 100, 10  # recovery is judged over this many steps, and this 
 _RECOVERED = 0.5  # the share of the reward before the fault that counts as working
 
 
-def fault_step(config: Task) -> int | None:
+def fault_step(task: Task) -> int | None:
     """When the first fault strikes, if that is at a set step after the start."""
-    starts = [fault.start for fault in config.faults]
+    starts = [fault.start for fault in task.faults]
     return (min(starts) or None) if starts and all(type(s) is int for s in starts) else None
 
 
-class Ledger:
+class RewardTotals:
     """Its memory does not grow with the length of the episodes."""
 
-    def __init__(self, lanes: int, score_after: int, fault: int | None) -> None:
-        self.returns = np.zeros(lanes)
+    def __init__(self, episodes: int, score_after: int, fault: int | None) -> None:
+        self.returns = np.zeros(episodes)
         self.least, self.most = 0.0, 1.0  # of any one reward: nothing and full pay, or past them
         self._steps = 0
-        self._score_after, self._unscored = score_after, np.zeros(lanes)
+        self._score_after, self._unscored = score_after, np.zeros(episodes)
         self._fault = fault
         self._recent: deque[Array] = deque(maxlen=_WINDOW // _STRIDE + 1)  # of `returns`
-        self._healthy = np.zeros(lanes)  # reward a step before the fault
-        self._failing = np.full(lanes, np.nan)  # 1 or 0, in the latest window
-        self._failed_until = np.zeros(lanes)  # steps from the fault
+        self._healthy = np.zeros(episodes)  # reward a step before the fault
+        self._failing = np.full(episodes, np.nan)  # 1 or 0, in the latest window
+        self._failed_until = np.zeros(episodes)  # steps from the fault
 
     def add(self, rewards: Array) -> None:
         self.returns += rewards

@@ -64,7 +64,7 @@ def save_report(
 
 def _describe(trial: Trial) -> Row:
     """All that `gym.make` needs to repeat the trial's episodes, from any working folder."""
-    env = trial.config.to_dict()
+    env = trial.task.to_dict()
     if isinstance(env["map"], str) and env["map"] not in ("field", *ARENAS):
         env["map"] = str(Path(env["map"]).expanduser().absolute())
     timing = {"steps": trial.steps, "score_after": trial.condition.score_after}
@@ -85,7 +85,7 @@ def _log_scalars(board: Board, report: Measurements, trials: list[Trial]) -> Non
     steps = steps if len(set(steps)) == len(trials) else list(range(len(trials)))
     for step, trial in sorted(zip(steps, trials, strict=True), key=lambda pair: pair[0]):
         suite = trial.suite.name
-        means = {f"{suite}/{each}": report.estimate(trial, each).mean for each in report.metrics}
+        means = {f"{suite}/{each}": report.estimate(trial, each).mean for each in trial.metrics}
         board.scalars({tag: mean for tag, mean in means.items() if not math.isnan(mean)}, step)
 
 

@@ -1,37 +1,39 @@
-"""The built-in suites. A change to what one of them tests needs a new version in its name."""
+"""The suites that every task has, and how they are found.
+
+A change to what one of them tests needs a new version in its name.
+"""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.robustness.conditions import Condition, Suite, read_suite
+from gym_robust_nav.robustness.fault_suites import dead_sensors, random_sensor_faults
 from gym_robust_nav.settings import unknown_name
-from gym_robust_nav.sim.scenario import can_move, has_clutter
 from gym_robust_nav.task import Task
 
-ACCIDENT_STEP = 500
-_ACCIDENT: dict[str, Any] = {"steps": 2_000, "score_after": 1_000}
 
-_SEVERITIES = {  # the field that says how bad a kind of fault is, and three values of it
-    "stuck": ("value", (0.0, 0.5, 1.0)),
-    "noise": ("value", (0.05, 0.15, 0.5)),
-    "bias": ("value", (0.1, 0.3, 0.6)),
-    "gain": ("value", (0.75, 0.5, 0.25)),
-    "drift": ("value", (0.0001, 0.0003, 0.001)),
-    "dropout": ("probability", (0.1, 0.3, 0.6)),
-    "delay": ("steps", (2, 5, 20)),
-}
+@dataclass(frozen=True)
+class SuiteMaker:
+    """Makes a named suite for a task with any keywords."""
+
+    conditions: Callable[..., list[Condition]]  # It is given the task, and then any `data` folder.
+    axis: str = "level"
+    unfit: Callable[[Task], str | None] = lambda task: None  # It says why it would test nothing.
+    needs_data: bool = False
+    metrics: Sequence[Any] = ()
 
 
-def _disturbance(config: Task) -> list[Condition]:
+def _disturbance(task: Task) -> list[Condition]:
     return [
         Condition(f"{percent}%", {"disturbance": percent / 100}, level=percent)
         for percent in range(0, 101, 10)
     ]
 
 
-def _drift(config: Task) -> list[Condition]:
+def _drift(task: Task) -> list[Condition]:
     return [
         Condition(
             f"every {steps} steps" if steps else "still", {"disturbance": 0.2, "drift_every": steps}
@@ -40,118 +42,88 @@ def _drift(config: Task) -> list[Condition]:
     ]
 
 
-def _layouts(config: Task) -> list[Condition]:
+def _layouts(task: Task) -> list[Condition]:
     return [
         Condition("own layout", {"disturbance": 0.2}),
         Condition("new layouts", {"disturbance": 0.2, "layout": None}),
     ]
 
 
-def _dead_sensors(config: Task) -> list[Condition]:
-    dead = {
-        f"sensor {sensor} dead": {"kind": "stuck", "sensor": sensor}
-        for sensor in range(config.observation_space().shape[0])
-    }
-    return _broken(config, dead, curve=config.task == "khepera")
+def _nothing_moves(task: Task) -> str | None:
+    if not task.displacement:
+        return "displacement is 0"
+    return None if task.can_move() else "nothing on the map can move (coverage= adds obstacles)"
 
 
-def _faults(config: Task) -> list[Condition]:
-    faults: dict[str, dict[str, Any]] = {"frozen": {"kind": "frozen", "sensor": "random"}}
-    for kind, (field, values) in _SEVERITIES.items():
-        for value in values:
-            faults[f"{kind} {value:g}"] = {"kind": kind, "sensor": "random", field: value}
-    for wheel in ("left", "right") if config.has_wheels else ():
-        for share in 0.9, 0.7, 0.5:
-            fault = {"kind": "weak_wheel", "wheel": wheel, "fraction": share}
-            faults[f"{wheel} wheel {share:g}"] = fault
-    return _broken(config, faults, curve=False)
+def _no_clutter(task: Task) -> str | None:
+    return None if task.has_clutter() else "the map has no generated clutter (coverage= adds some)"
 
 
-def _broken(config: Task, faults: Mapping[str, Mapping[str, Any]], curve: bool) -> list[Condition]:
-    """On the Khepera, the accident test. A crossing is short, so its faults are there at once."""
-    start, timing = (ACCIDENT_STEP, _ACCIDENT) if config.task == "khepera" else (0, {})
-    listed = {name: [{**fault, "start": start}] for name, fault in faults.items()}
-    return [
-        Condition(name, {"faults": fault}, curve=curve, **timing)
-        for name, fault in {"healthy": [], **listed}.items()
-    ]
-
-
-def _arenas(config: Task) -> list[Condition]:
-    # Whatever described the policy's own map would not fit another.
+def arenas(**keywords: Any) -> list[Condition]:
+    """The built-in arenas, less whatever described the policy's own map."""
     fresh: dict[str, Any] = dict.fromkeys(["scale", "size", "coverage", "gap", "disturbance"])
-    fresh |= {"layout": 0, "drift_every": None, "displacement": Task.displacement}
-    if config.env_id == NAVIGATION:
-        fresh |= {"start": None, "target": None, "coverage": 0.05}
-    elif not isinstance(config.to_dict()["start"], str):
-        fresh["start"] = "wall"
+    fresh |= {"layout": 0, "drift_every": None, "displacement": Task.displacement, **keywords}
     return [Condition(name, {**fresh, "map": name}) for name in ("box", "blocks", "maze", "garden")]
 
 
-def _sensor_model(config: Task) -> list[Condition]:
-    return [Condition(model, {"sensor_model": model}) for model in ("simulator", "measured")]
-
-
-SUITES: dict[str, Callable[[Task], list[Condition]]] = {
-    "nominal-v0": lambda config: [Condition("nominal")],
-    "disturbance-v0": _disturbance,
-    "drift-v0": _drift,
-    "layouts-v0": _layouts,
-    "dead-sensors-v0": _dead_sensors,
-    "faults-v0": _faults,
-    "arenas-v0": _arenas,
-    "sensor-model-v0": _sensor_model,
+SUITES = {
+    "nominal-v0": SuiteMaker(lambda task: [Condition("nominal")]),
+    "disturbance-v0": SuiteMaker(_disturbance, "Obstacles moved (%)", _nothing_moves),
+    "drift-v0": SuiteMaker(_drift, unfit=_nothing_moves),
+    "layouts-v0": SuiteMaker(_layouts, unfit=_no_clutter),
+    "dead-sensors-v0": SuiteMaker(dead_sensors),
+    "faults-v0": SuiteMaker(random_sensor_faults),
 }
-_AXES = {"disturbance-v0": "Obstacles moved (%)"}
-LATEST = {name.rpartition("-")[0]: name for name in SUITES}
-# What "all" means. The first is the default.
-USUAL = {
-    NAVIGATION: ["disturbance", "drift", "layouts", "dead-sensors", "faults", "arenas"],
-    KHEPERA: ["dead-sensors", "faults", "arenas", "sensor-model"],
-}
-USUAL[KHEPERA_V1] = USUAL[KHEPERA]
 
 
-def unfit_suites(config: Task) -> dict[str, str]:
-    """The built-in suites that would test nothing in this world, each with the reason."""
-    unfit = {}
-    if not has_clutter(config):
-        unfit["layouts"] = "the map has no generated clutter (coverage= adds some)"
-    if not (can_move(config) and config.displacement):
-        why = "nothing on the map can move (coverage= adds obstacles)"
-        unfit |= dict.fromkeys(
-            ["disturbance", "drift"], why if config.displacement else "displacement is 0"
-        )
-    return unfit
+def unversioned(name: str) -> str:
+    return name.rpartition("-v")[0] or name
 
 
-def left_out(given: Any, env_id: str, unfit: Mapping[str, str]) -> list[str]:
+def unfit_suites(task: Task) -> dict[str, str]:
+    """The task's suites that would test nothing with these keywords, each with the reason."""
+    reasons = {
+        unversioned(name): each.unfit(task) for name, each in task.suites({**SUITES}).items()
+    }
+    return {name: why for name, why in reasons.items() if why}
+
+
+def left_out(given: Any, task: Task, unfit: Mapping[str, str]) -> list[str]:
     """A note for each suite that `find_suites` drops from "all"."""
-    if "all" not in _items(given, env_id, unfit):
-        return []
-    names = [name for name in USUAL[env_id] if name in unfit]
-    return [f"The suite {name} is left out, because {unfit[name]}." for name in names]
+    names = task.usual_suites if "all" in _items(given, task, unfit) else ()
+    return [
+        f"The suite {name} is left out, because {unfit[name]}." for name in names if name in unfit
+    ]
 
 
-def find_suites(given: Any, config: Task, unfit: Mapping[str, str] | None = None) -> list[Suite]:
-    """The suites that `evaluate`'s argument means, for a policy whose home is `config`.
+def find_suites(
+    given: Any, task: Task, unfit: Mapping[str, str] | None = None, data: Path | None = None
+) -> list[Suite]:
+    """The suites that `evaluate`'s argument means, for a policy whose home is `task`.
 
     The `unfit` ones are left out of "all", and refused if they are named.
     """
-    unfit = unfit_suites(config) if unfit is None else unfit
-    suites, loose = [], []
-    for item in _items(given, config.env_id, unfit):
+    unfit = unfit_suites(task) if unfit is None else unfit
+    makers, suites, loose, reads_data = task.suites({**SUITES}), [], [], False
+    latest = {unversioned(name): name for name in makers}
+    for item in _items(given, task, unfit):
         if isinstance(item, Suite):
             suites.append(item)
         elif isinstance(item, os.PathLike) or (isinstance(item, str) and item.endswith(".toml")):
             suites.append(read_suite(item))
         elif isinstance(item, str):
-            usual = [name for name in USUAL[config.env_id] if name not in unfit]
-            suites += [
-                _built_in(name, config, unfit) for name in (usual if item == "all" else [item])
-            ]
+            usual = [name for name in task.usual_suites if name not in unfit]
+            for name in (latest.get(each, each) for each in (usual if item == "all" else [item])):
+                if name not in makers:
+                    raise ValueError(unknown_name("suite", name, [*latest, "all", "FILE.toml"]))
+                if why := unfit.get(unversioned(name)):
+                    raise ValueError(f"the suite {name} would test nothing, because {why}")
+                suites.append(_make(name, makers[name], task, data))
+                reads_data |= makers[name].needs_data
         else:
             loose.append(item)
+    if data is not None and not reads_data:
+        raise ValueError("data would have no effect, because none of these suites reads any")
     if loose or not suites:
         suites.append(Suite("custom", loose))
     names = [suite.name for suite in suites]
@@ -160,17 +132,15 @@ def find_suites(given: Any, config: Task, unfit: Mapping[str, str] | None = None
     return suites
 
 
-def _items(given: Any, env_id: str, unfit: Mapping[str, str]) -> list[Any]:
+def _items(given: Any, task: Task, unfit: Mapping[str, str]) -> list[Any]:
     if given is None:
-        default = USUAL[env_id][0]
-        return ["all" if default in unfit else default]
+        return ["all" if task.usual_suites[0] in unfit else task.usual_suites[0]]
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _built_in(name: str, config: Task, unfit: Mapping[str, str]) -> Suite:
-    name = LATEST.get(name, name)
-    if name not in SUITES:
-        raise ValueError(unknown_name("suite", name, [*LATEST, "all", "FILE.toml"]))
-    if why := unfit.get(name.rpartition("-")[0]):
-        raise ValueError(f"the suite {name} would test nothing, because {why}")
-    return Suite(name, SUITES[name](config), _AXES.get(name, "level"))
+def _make(name: str, maker: SuiteMaker, task: Task, data: Path | None) -> Suite:
+    if maker.needs_data and not (data and data.is_dir()):
+        found = f", and {data} is no folder" if data else ""
+        raise ValueError(f"the suite {name} needs its folder, as data (--data FOLDER){found}")
+    conditions = maker.conditions(task, data) if maker.needs_data else maker.conditions(task)
+    return Suite(name, conditions, maker.axis, maker.metrics)

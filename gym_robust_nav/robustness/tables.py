@@ -12,17 +12,6 @@ from rich.text import Text
 from gym_robust_nav.robustness.intervals import Estimate
 from gym_robust_nav.robustness.measurements import Measurements, Row
 
-# The heading of each metric that is shown, and its number format.
-_COLUMNS = {
-    "success": ("success", ".1%"),
-    "score": ("reward a step", ".3f"),
-    "path_ratio": ("path/shortest", ".3f"),
-    "wall_covered": ("wall", ".0%"),
-    "bumps": ("bumps", ",.0f"),
-    "steps": ("steps", ",.0f"),
-    "recovered": ("recovered", ".0%"),
-    "steps_to_recover": ("in steps", ",.0f"),
-}
 # A rule of hyphens under the headings, which any encoding can print.
 _RULED_HEAD = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 
@@ -41,20 +30,21 @@ def tables_as_text(report: Measurements) -> str:
 
 def _parts(report: Measurements) -> Iterator[RenderableType]:
     """Names are always `Text`, which rich does not read as markup."""
-    main, style = report.metrics[0], _COLUMNS[report.metrics[0]][1]
     count = f"{len(report.seeds):,} episodes a condition"
     yield Text(f"{report.env_id}: {count}, seed {report.seed}, [95% intervals]")
     for worst in report.worst:
         trials = report.suites[worst["suite"]][worst["policy"]]
+        shown = trials[0].metrics
         columns = {
             metric: [report.estimate(trial, metric) for trial in trials]
-            for metric in report.metrics
-            if metric in _COLUMNS
+            for metric in shown
+            if shown[metric].heading
         }
         columns = {metric: cells for metric, cells in columns.items() if any(c.n for c in cells)}
-        table = _table([_COLUMNS[metric][0] for metric in columns])
+        style = shown[trials[0].main].style
+        table = _table([shown[metric].heading for metric in columns])
         for trial, first, *rest in zip(trials, *columns.values(), strict=True):
-            styles = [_COLUMNS[metric][1] for metric in columns][1:]
+            styles = [shown[metric].style for metric in columns][1:]
             others = [_number(cell.mean, each) for cell, each in zip(rest, styles, strict=True)]
             table.add_row(Text(trial.condition.name), _interval(first, style), *others)
         limits = {trial.steps for trial in trials}
@@ -67,8 +57,11 @@ def _parts(report: Measurements) -> Iterator[RenderableType]:
     # The files compare every pair. Here each policy meets the first.
     tables: dict[tuple[str, str], Table] = {}
     for row in report.differences:
+        main, (heading, style) = next(
+            iter(report.suites[row["suite"]][row["policy"]][0].metrics.items())
+        )
         if row["metric"] == main and row["versus"] == report.policies[0]:
-            table = tables.setdefault((row["suite"], row["policy"]), _table([_COLUMNS[main][0]]))
+            table = tables.setdefault((row["suite"], row["policy"]), _table([heading]))
             table.add_row(Text(row["condition"]), _interval(_estimate(row), "+" + style))
     for (suite, policy), table in tables.items():
         yield Text(f"\n{policy} minus {report.policies[0]} on {suite}, paired", "bold")

@@ -10,13 +10,14 @@ from typing import Annotated, Any
 
 import tyro
 
-from gym_robust_nav.task import TASKS
 from gym_robust_nav.robustness import evaluate
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.files import check_unused
-from gym_robust_nav.robustness.suites import LATEST
+from gym_robust_nav.robustness.suites import SUITES, unversioned
+from gym_robust_nav.task import TASKS
+from trainers.champion import SHIPPED
 from trainers.cli.parsing import parse
-from trainers.policies import NAMES, describe_source, open_policy
+from trainers.policies import baselines, describe_source, open_policy
 
 _KEYWORDS = {
     field.name: field.metadata["help"]
@@ -33,12 +34,13 @@ _UNSET = object()
 _POLICIES = tyro.conf.arg(
     metavar="POLICY [POLICY ...]",
     help="Run folders, champion files, module:object, zips of Stable-Baselines3 (with a "
-    f"VecNormalize, as MODEL.zip,STATS.pkl), or the shipped {', '.join(NAMES)}.",
+    f"VecNormalize, as MODEL.zip,STATS.pkl), or the shipped {', '.join([*SHIPPED, *baselines()])}.",
     help_behavior_hint="",
 )
+_NAMES = {unversioned(name): None for task in TASKS.values() for name in task().suites({**SUITES})}
 _SUITES = tyro.conf.arg(
     metavar="SUITE [SUITE ...]",
-    help=f"Any of {', '.join(LATEST)}, all and FILE.toml.",
+    help=f"Any of {', '.join(_NAMES)}, all and FILE.toml.",
     help_behavior_hint="(default: disturbance in navigation, dead-sensors on the Khepera)",
 )
 
@@ -51,6 +53,8 @@ class Options:
     out: Path | None = None
     """A new folder for the tables, figures and TensorBoard events. Without it, only print."""
     suite: Annotated[tuple[str, ...], _SUITES] = ()
+    data: Path | None = None
+    """The folder of a suite that reads one."""
     env: str | None = None
     """RobustNav-v0, or KheperaWallFollow-v1 or -v0. By default, the policies' own."""
     episodes: int | None = None
@@ -95,6 +99,7 @@ def main(arguments: Sequence[str]) -> None:
         batch_size=options.batch_size,
         threads=options.threads,
         path_ratio=options.path_ratio,
+        data=options.data,
         progress=sys.stderr.isatty(),
         **keywords,
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness import evaluate
-from gym_robust_nav.robustness.suites import ACCIDENT_STEP
+from gym_robust_nav.tasks.khepera.suites import ACCIDENT_STEP
 
 
 class Accidents(NamedTuple):

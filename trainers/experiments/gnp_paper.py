@@ -11,7 +11,7 @@ from rich.console import RenderableType
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.style import COLOURS, MARKERS
-from gym_robust_nav.robustness.suites import ACCIDENT_STEP
+from gym_robust_nav.tasks.khepera.suites import ACCIDENT_STEP
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents
 from trainers.experiments.bands import add_legend, band, new_plot, plot_seeds
 from trainers.experiments.claims import Verdict, judge

@@ -12,8 +12,8 @@ from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.planning import Home, plan
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from trainers.champion import Champion
-from trainers.gp.genome import Program
 from trainers.gp.controller import Programs
+from trainers.gp.genome import Program
 from trainers.trials import protocol
 from trainers.trials.compiled import CompiledTrials
 
@@ -48,12 +48,12 @@ def suite_measures(
 
 def successes(program: Program, case: Case, episodes: int, threads: int) -> Sequence[bool]:
     """The episodes of `evaluate` in compiled rollouts, which skip a trapped robot's cycles."""
-    contestant = Programs(program.symbols[None], case.config)
+    contestant = Programs(program.symbols[None], case.task)
     seeds, arrived = derive_seeds(Purpose.TEST, episodes, 0), []
     for first in range(0, episodes, BATCH_SIZE):
         some = seeds[first : first + BATCH_SIZE]
         trials = CompiledTrials(
-            case.config, [protocol.Condition()] * len(some), case.steps, threads
+            case.task, [protocol.Condition()] * len(some), case.steps, threads
         )
         trials.begin(some)
         arrived += trials.run(contestant, np.zeros(1, int), range(len(some)))[0]["success"].tolist()

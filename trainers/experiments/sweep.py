@@ -9,8 +9,8 @@ from typing import Any
 
 from rich.table import Table
 
-from gym_robust_nav.robustness.evaluation import EPISODES
 from gym_robust_nav.robustness.intervals import estimate_mean
+from gym_robust_nav.task import TASKS
 from trainers.evolve import Progress
 from trainers.experiments.experiment import Compute, replace_table, run_jobs
 from trainers.experiments.findings import Findings, Row, mean_cell, table
@@ -62,7 +62,7 @@ def _scores(suite: Any, episodes: int | None, run: Run, threads: int) -> dict[st
     scores = {f"held_out/{name}": score for name, score in run.champion.held_out.items()}
     if suite is None:
         return scores
-    episodes = episodes or EPISODES[str(run.champion.env_id)]
+    episodes = episodes or TASKS[str(run.champion.env_id)].test_episodes
     tested, walls = suite_measures(run.champion, suite, episodes, threads)
     return {
         **scores,

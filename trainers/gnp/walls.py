@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.coverage import WallCoverage
 from gym_robust_nav.tasks.khepera import Khepera
+from gym_robust_nav.tasks.khepera.coverage import WallCoverage
 from trainers.gnp.controller import Networks
 from trainers.testbed import Testbed
 

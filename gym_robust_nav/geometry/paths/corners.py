@@ -12,7 +12,6 @@ from gym_robust_nav._native import Array, inline
 from gym_robust_nav.geometry.neighbours import WALL
 from gym_robust_nav.geometry.outlines import outlines
 from gym_robust_nav.geometry.scene import Scene
-from gym_robust_nav.sim.resetting import Start
 
 START, TARGET = 0, 1  # the first two corners, which have no size
 SLACK = 1e-6  # in radians, for tangents that run along an edge
@@ -36,8 +35,11 @@ class Tangent(NamedTuple):
     sin: float
 
 
-def list_corners(scene: Scene, course: Start) -> tuple[Array, Array]:
-    """Discs and outward corners: the table [field, corner], and their bodies."""
+def list_corners(scene: Scene) -> tuple[Array, Array]:
+    """Discs and outward corners: the table [field, corner], and their bodies.
+
+    The places of `START` and `TARGET` are left to be filled in.
+    """
     edges = outlines(scene)
     points = edges["x"] + 1j * edges["y"]
     ends = points + (edges["ux"] + 1j * edges["uy"]) * edges["length"]
@@ -57,7 +59,6 @@ def list_corners(scene: Scene, course: Start) -> tuple[Array, Array]:
 
     fields = points.real, points.imag, radii, back.real, back.imag, ahead.real, ahead.imag
     table = np.zeros((len(fields), 2 + int(kept.sum())))
-    table[:2, START], table[:2, TARGET] = (course.x, course.y), (course.target_x, course.target_y)
     table[:, 2:] = np.stack(fields)[:, kept]
     return table, np.concatenate([[WALL, WALL], edges["body"][kept]])
 

@@ -63,7 +63,7 @@ def new_search(scene: Scene, corners: Array, bodies: Array, work: int) -> Search
     scratch = np.empty((2, count)), np.empty(count), np.empty_like(corners), np.empty(count, "i8")
     legs, settled = np.empty(room, _LEG), np.empty((count, 2), np.int32)
     return Search(
-        corners, bodies, *scratch, legs, new_heap(room), settled, neighbour_list(scene), work
+        corners.copy(), bodies, *scratch, legs, new_heap(room), settled, neighbour_list(scene), work
     )
 
 

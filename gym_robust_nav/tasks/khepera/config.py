@@ -37,6 +37,7 @@ class Khepera(Task):
     has_wheels = True
     metres_per_unit = 0.001
     hops = True
+    usual_suites = ("dead-sensors", "faults", "arenas", "sensor-model")
 
     map: Any = setting("blocks", MAP_HELP)
     start: Literal["wall", "fixed", "anywhere"] | Place = setting(
@@ -99,6 +100,22 @@ class Khepera(Task):
             return None
         ahead, left = ("up" in keys) - ("down" in keys), ("left" in keys) - ("right" in keys)
         return np.clip([ahead - 0.35 * left, ahead + 0.35 * left], -1, 1)
+
+    def metrics(self, usual: list[Any]) -> list[Any]:
+        from gym_robust_nav.tasks.khepera.metrics import METRICS
+
+        return METRICS
+
+    def suites(self, usual: dict[str, Any]) -> dict[str, Any]:
+        from gym_robust_nav.tasks.khepera.suites import SUITES
+
+        return usual | SUITES
+
+    @staticmethod
+    def baselines() -> list[type]:
+        from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
+
+        return [ScriptedWallFollower]
 
 
 @dataclass(frozen=True, kw_only=True)

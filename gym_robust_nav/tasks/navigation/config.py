@@ -35,6 +35,8 @@ class Navigation(Task):
     idle_action = step.WAIT
     usual_disturbance = 0.2
     hops = True
+    test_episodes = 2_000
+    usual_suites = ("disturbance", "drift", "layouts", "dead-sensors", "faults", "arenas")
 
     observation: Literal["rays", "paper"] = setting(
         "rays", '"paper" is [bumped, nearer]; "rays" adds the target\'s place and five rays.'
@@ -89,3 +91,19 @@ class Navigation(Task):
             if name in keys and keys[name] % _FRAMES_A_TURN == 0:
                 return turn
         return step.MOVE if "up" in keys else step.WAIT if "space" in keys else None
+
+    def metrics(self, usual: list[Any]) -> list[Any]:
+        from gym_robust_nav.tasks.navigation.metrics import METRICS
+
+        return METRICS
+
+    def suites(self, usual: dict[str, Any]) -> dict[str, Any]:
+        from gym_robust_nav.tasks.navigation.suites import SUITES
+
+        return usual | SUITES
+
+    @staticmethod
+    def baselines() -> list[type]:
+        from gym_robust_nav.tasks.navigation.baseline import ScriptedNavigator
+
+        return [ScriptedNavigator]
