@@ -34,7 +34,8 @@ def set_bits(call: Call, word: Any) -> Any:
 @instruction(_SetBits())
 def true_indices(call: Call, flags: Any) -> Any:
     """The indices at which a batch's column of bools is true when the loop begins."""
-    builder, half = call.builder, ir.VectorType(cgutils.int8_t, BATCH // 2)
+    builder, flag = call.builder, call.context.get_data_type(call.kinds[0].dtype)
+    half = ir.VectorType(flag, BATCH // 2)
     data = call.context.make_array(call.kinds[0])(call.context, builder, flags).data
     halves = builder.bitcast(data, half.as_pointer())
     loaded = (builder.load(builder.gep(halves, [_WORD(i)]), align=1) for i in range(2))

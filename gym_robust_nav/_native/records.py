@@ -18,13 +18,15 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import models, register_model
 
 from gym_robust_nav._native.aliases import Array
+from gym_robust_nav._native.compiler import inline
 from gym_robust_nav._native.fingerprint import digest
 from gym_robust_nav._native.instructions import Call, instruction, types
 from gym_robust_nav._native.memory import CACHE_LINE, aligned_zeros
 
 BATCH = 128  # So many robots stay in the fastest cache from one phase of a step to the next.
-# numba has no columns of bools. So a byte is always a bool, and other bytes are widened.
-_STORED: dict[Any, Any] = {np.dtype(bool): np.dtype("u1"), np.dtype("u1"): np.dtype("u2")}
+# A bool is stored as an int32, since vectors of bytes stall the processor beside wider ones. So
+# that no other field is taken for a bool, real int32s are widened.
+_STORED: dict[Any, Any] = {np.dtype(bool): np.dtype("i4"), np.dtype("i4"): np.dtype("i8")}
 
 
 def new_batches(fields: Mapping[str, npt.DTypeLike], count: int) -> Array:
@@ -33,9 +35,16 @@ def new_batches(fields: Mapping[str, npt.DTypeLike], count: int) -> Array:
     return aligned_zeros((-(-count // BATCH),), _batch_dtype(*dtypes))
 
 
+@inline
+def padded(count: int) -> int:
+    """A loop over so many of a batch's records fills its last vector, and needs no slow tail."""
+    return (count + 7) & -8
+
+
 def column(batches: Array, name: str, count: int) -> Array:
     """A copy of one field of the first records."""
-    return _typed(batches[name]).flatten()[:count]
+    values = batches[name].flatten()[:count]
+    return values.astype(bool) if values.dtype == np.int32 else values
 
 
 class RecordView:
@@ -45,7 +54,8 @@ class RecordView:
         vars(self).update(_batches=batches, _place=divmod(index, BATCH))
 
     def __getattr__(self, name: str) -> Any:
-        return self._column(name)[self._place]
+        value = self._column(name)[self._place]
+        return bool(value) if value.dtype == np.int32 else value
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._column(name)[self._place] = value
@@ -53,11 +63,7 @@ class RecordView:
     def _column(self, name: str) -> Any:
         if name.startswith("__") or name not in self._batches.dtype.names:
             raise AttributeError(f"there is no field {name!r}")
-        return _typed(self._batches[name])
-
-
-def _typed(stored: Array) -> Array:
-    return stored.view(bool) if stored.dtype == np.uint8 else stored
+        return self._batches[name]
 
 
 @functools.cache
@@ -76,7 +82,7 @@ class _RecordType(numba_types.Type):
 
     def field(self, name: str) -> Any:
         stored = self.batch.typeof(name).dtype
-        return types.boolean if stored == types.uint8 else stored
+        return types.boolean if stored == types.int32 else stored
 
 
 @register_model(_RecordType)
@@ -134,7 +140,7 @@ def row_as(call: Call, rows: Any, index: Any, like: Any) -> Any:
 def _address(context: Any, builder: Any, kind: _RecordType, record: Any, name: str) -> Any:
     batch, index = cgutils.unpack_tuple(builder, record)
     start = builder.gep(batch, [index.type(kind.batch.offset(name))], inbounds=True)
-    stored = context.get_data_type(kind.field(name))
+    stored = context.get_data_type(kind.batch.typeof(name).dtype)
     return builder.gep(builder.bitcast(start, stored.as_pointer()), [index], inbounds=True)
 
 
@@ -153,7 +159,7 @@ def _read(context: Any, builder: Any, kind: _RecordType, record: Any, name: str)
 
 
 def _write(context: Any, builder: Any, kind: Any, record: Any, name: str, value: Any) -> None:
-    stored = context.get_value_as_data(builder, kind.field(name), value)
+    stored = context.cast(builder, value, kind.field(name), kind.batch.typeof(name).dtype)
     _tag(builder, builder.store(stored, _address(context, builder, kind, record, name)), name)
 
 

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from gym_robust_nav._native import Array, Record, float32, inline, vectorised
+from gym_robust_nav._native import Array, Record, float32, inline, uint64, vectorised
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav._native.records import BATCH, record_at
@@ -31,11 +31,12 @@ def test_hops(
 ) -> None:
     """Only moves that are longer than their robots' clearance need a look at the world."""
     nearest, distances, remaining = new_rows(), new_distances(), new_flags()
+    xs, ys = new_distances(), new_distances()  # These are the next places, in float32.
     for i in range(count):
         robot = record_at(robots, i)
         robot.next_x = robot.x + robot.advance * robot.cos
         robot.next_y = robot.y + robot.advance * robot.sin
-        robot.next_cos, robot.next_sin = robot.cos, robot.sin
+        xs[i], ys[i] = robot.next_x, robot.next_y
         length = float32(abs(robot.advance))
         robot.next_clearance = robot.clearance - length
         robot.unsure = (length > 0) & (robot.next_clearance < float32(_DOUBTS * worlds.rounding))
@@ -47,12 +48,16 @@ def test_hops(
             renew_list(
                 lists, first + i, record_at(robots, i), world_of(worlds, record_at(robots, i))
             )
-        _measure_first_blocks(lists, robots, first, nearest)
+        # Most lists have one block, and this loop has no branch on how many.
+        own = lists.blocks[first * lists.room :]
+        for i in true_indices(robots.unsure):
+            capsules = block_at(own, i * lists.room, UNMOVED, UNMOVED)
+            store(distances_to(capsules, xs[uint64(i)], ys[uint64(i)]), nearest, i)
     for i in range(BATCH):
         remaining[i] = record_at(robots, i).unsure & (record_at(robots, i).list_blocks != 1)
     for i in true_indices(remaining):
         robot, world = record_at(robots, i), world_of(worlds, record_at(robots, i))
-        place = x, y = float32(robot.next_x), float32(robot.next_y)
+        place = x, y = xs[i], ys[i]
         farthest = full(world.scene.reach)
         found = fold_around(nearer_outlines, farthest, place, lists, first + i, robot, world, x, y)
         store(found, nearest, i)
@@ -68,17 +73,6 @@ def test_hops(
 def smallest_of_each(rows: Array, count: int, smallest: Array) -> None:
     for at in range(0, count, WIDTH):
         put(smallest, at, smallest_of_rows(rows, at))
-
-
-@inline
-def _measure_first_blocks(
-    lists: NeighbourLists, robots: Record, first: int, nearest: Array
-) -> None:
-    """Most lists have one block, and this loop has no branch on how many."""
-    for i in true_indices(robots.unsure):
-        robot = record_at(robots, i)
-        capsules = block_at(lists.blocks, (first + i) * lists.room, UNMOVED, UNMOVED)
-        store(distances_to(capsules, float32(robot.next_x), float32(robot.next_y)), nearest, i)
 
 
 @inline

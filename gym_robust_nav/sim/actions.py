@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from gym_robust_nav._native import Array
 from gym_robust_nav._native.memory import aligned_zeros
-from gym_robust_nav._native.records import BATCH
+from gym_robust_nav._native.records import BATCH, padded
 from gym_robust_nav.faults.injector import channels_of
 from gym_robust_nav.sim.state import Commands
 
@@ -36,7 +36,7 @@ class ActionFormat:
         low, high = (np.tile(bound, BATCH).astype(np.float32) for bound in self._channels[:2])
         width = len(self._channels.low)
         like = (np.float32(0),) * width if len(self.shape) > 1 else 0
-        return Commands(like, low, high, aligned_zeros((self.shape[0], width), np.float32))
+        return Commands(like, low, high, aligned_zeros((padded(self.shape[0]), width), np.float32))
 
     def convert(self, given: Any) -> Array:
         """A batch of the right type and shape, in which an invalid action is still invalid."""

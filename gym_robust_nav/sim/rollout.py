@@ -13,7 +13,7 @@ from gym_robust_nav._native.instructions import fetch_add
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import aligned_zeros, copy_array
 from gym_robust_nav._native.packed import Packed, unpack
-from gym_robust_nav._native.records import BATCH, copy_record, record_at
+from gym_robust_nav._native.records import BATCH, clear_record, copy_record, record_at
 from gym_robust_nav.faults.injector import channels_of
 from gym_robust_nav.faults.kernels import copy_faults
 from gym_robust_nav.geometry.crowds import robot_at
@@ -202,7 +202,8 @@ def _move_slot(packed: Packed, agents: Agents, source: int, target: int) -> None
         copy_array(slots.action_rows[slots.first + source], slots.action_rows[slots.first + target])
         copy_record(record_at(states, source), record_at(states, target))
         copy_array(agents.memory[source], agents.memory[target])
-    record_at(states, source).acting = False
+    clear_record(record_at(states, source))
+    clear_record(robot_at(slots.physics.state.robots, slots.first + source))
 
 
 @routine

@@ -13,7 +13,7 @@ from gym_robust_nav._native import Array, Record, float32, inline, int64, kernel
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array, on_stack
 from gym_robust_nav._native.packed import Packed, unpack
-from gym_robust_nav._native.records import BATCH, record_at, row_as
+from gym_robust_nav._native.records import BATCH, padded, record_at, row_as
 from gym_robust_nav.faults.base import Signal
 from gym_robust_nav.faults.kernels import INACTIVE, acts_on, apply_faults
 from gym_robust_nav.geometry.crowds import block_each_other, cast_at_others, robot_at
@@ -44,11 +44,11 @@ def move_robots(packed: Packed, actions: Array, first: int, last: int) -> None:
     for at in range(first, last, BATCH):
         robots, count = state.robots[at // BATCH], min(last - at, BATCH)
         _take_commands(state, robots, at, actions[at : at + count])
-        _steer(state, robots, at, count)
-        state.task.test_moves(state.worlds, state.lists, robots, at, count)
+        _steer(state, robots, at, padded(count))
+        state.task.test_moves(state.worlds, state.lists, robots, at, padded(count))
     _block_each_other(state, state.without_robots)
     for at in range(first, last, BATCH):
-        _finish_moves(state, state.robots[at // BATCH], min(last - at, BATCH))
+        _finish_moves(state, state.robots[at // BATCH], padded(min(last - at, BATCH)))
     _change_worlds(state, state.drift_every, state.task.animate, first, last)
 
 
@@ -77,7 +77,7 @@ def sense_robots(packed: Packed, observations: Array, first: int, last: int) -> 
 def _take_commands(state: State, robots: Record, at: int, actions: Array) -> None:
     commands, count, steps, gains = state.commands, len(actions), _new_steps(), _new_gains()
     for i in range(BATCH):
-        record_at(robots, i).active = (i < count) & ~record_at(robots, i).done
+        record_at(robots, i).active = (np.int32(i) < np.int32(count)) & ~record_at(robots, i).done
     rows = commands.values[at : at + count]
     given, taken = actions.flat, rows.flat
     for i in range(actions.size):
@@ -120,7 +120,8 @@ def _finish_moves(state: State, robots: Record, count: int) -> None:
                 robot.bumps, robot.clearance = robot.bumps + 1, 0
             else:
                 robot.x, robot.y, robot.clearance = robot.next_x, robot.next_y, robot.next_clearance
-                robot.cos, robot.sin = robot.next_cos, robot.next_sin
+                if robot.turn:
+                    robot.cos, robot.sin = robot.next_cos, robot.next_sin
                 robot.path_length += abs(robot.advance)
             robot.steps += 1
             state.task.after_move(state.params, robot)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gym_robust_nav._native import Array, Record, inline, uint64, vectorised
 from gym_robust_nav._native.loops import true_indices
-from gym_robust_nav._native.records import BATCH, record_at
+from gym_robust_nav._native.records import BATCH, padded, record_at
 from gym_robust_nav.geometry.robots import new_flags
 from gym_robust_nav.sim.controller import Agent, Agents, Compiled, Controller, ControllerPolicy
 from gym_robust_nav.sim.rollout import Slots
@@ -117,19 +117,19 @@ def _advance(slots: Slots, controller: Compiled, agents: Agents, used: int) -> N
         slots.actions[slots.first :],
         new_flags(),
     )
-    for i in range(used):
+    for i in range(padded(used)):
         state, robot = record_at(states, i), record_at(robots, i)
         state.row += outcome_of(robot.last_bumped, robot.last_nearer)
-    for i in range(used):
+    for i in range(padded(used)):
         record_at(states, i).transition = rows[uint64(record_at(states, i).row)]
     for i in range(BATCH if steady else 0):
         notable[i] = _may_be_cycle(record_at(states, i), record_at(robots, i)) & (i < used)
     if steady:
         for i in true_indices(notable):
             _skip_cycles(record_at(states, i), record_at(robots, i), limit)
-    for i in range(used):
+    for i in range(padded(used)):
         actions[i] = part_of(record_at(states, i).transition, ACTION)
-    for i in range(used):
+    for i in range(padded(used)):
         state = record_at(states, i)
         _turn_and_wait(state, record_at(robots, i), limit)
         state.row = state.table + part_of(state.transition, NEXT)

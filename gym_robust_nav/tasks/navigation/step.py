@@ -31,8 +31,7 @@ ROBOT_FIELDS = {
 }
 
 # Multiples of 2^-30 add up without rounding, so a move and its opposite cancel exactly.
-_ANGLES = np.arange(HEADINGS) * (math.tau / HEADINGS)
-_COS, _SIN = np.round(np.array([np.cos(_ANGLES), np.sin(_ANGLES)]) * 2**30) / 2**30
+_COS_1, _COS_2, _COS_3 = (round(math.cos(math.tau * i / HEADINGS) * 2**30) / 2**30 for i in (1, 2, 3))
 _CANDIDATES = 16
 
 
@@ -44,7 +43,7 @@ def begin(params: Params, robot: Record, world: World, key: rng.Key) -> bool:
     if math.isnan(robot.target_x):
         robot.target_x, robot.target_y = _far_from(robot.x, robot.y, world, rng.draw(key, 2))
     robot.heading = int(np.rint(heading * (HEADINGS / math.tau))) % HEADINGS
-    robot.cos, robot.sin = _COS[robot.heading], _SIN[robot.heading]
+    robot.cos, robot.sin = _direction(robot.heading)
     robot.squared = _squared_distance(robot)
     robot.diagonal = math.hypot(world.scene.width, world.scene.height)
     return bool(robot.squared > ARRIVAL**2)
@@ -52,7 +51,7 @@ def begin(params: Params, robot: Record, world: World, key: rng.Key) -> bool:
 
 def steer(params: Params, robot: Record, action: int) -> None:
     robot.heading = (robot.heading + turn_of(action)) & (HEADINGS - 1)
-    robot.cos, robot.sin = _COS[robot.heading], _SIN[robot.heading]
+    robot.cos, robot.sin = _direction(robot.heading)
     robot.advance = 1.0 if action == MOVE else 0.0
 
 
@@ -87,6 +86,15 @@ def reward(params: Params, robot: Record, observation: Array) -> float:
 def turn_of(action: int) -> int:
     """In headings to the left."""
     return int(action == LEFT) - int(action == RIGHT)
+
+
+def _direction(heading: int) -> tuple[float, float]:
+    """The cosine and sine of a heading. Vector instructions can choose quickly, but not look up."""
+    odd, second_half = heading & 1, heading & 2
+    cos = (_COS_3 if odd else _COS_2) if second_half else (_COS_1 if odd else 1.0)
+    sin = (_COS_1 if odd else _COS_2) if second_half else (_COS_3 if odd else 0.0)
+    cos, sin = (0 - sin, cos) if heading & 4 else (cos, sin)
+    return (0 - cos, 0 - sin) if heading & 8 else (cos, sin)
 
 
 def _squared_distance(robot: Record) -> float:
