@@ -1,11 +1,12 @@
 """A task: one class that says what a robot is, what it senses, and what it is rewarded for."""
 
 import dataclasses
+import importlib
 import math
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import gymnasium as gym
 
@@ -22,7 +23,10 @@ from gym_robust_nav.maps.layouts import FIELD_COVERAGE
 from gym_robust_nav.maps.shapes import MAX_SIZE
 from gym_robust_nav.maps.sources import is_built_in, open_map
 from gym_robust_nav.registration import ENTRY_POINT, register_env
-from gym_robust_nav.settings import Settings, setting
+from gym_robust_nav.settings import Settings, setting, unknown_name
+
+if TYPE_CHECKING:
+    from gym_robust_nav.maps.canvas import Canvas
 
 Point = tuple[float, float]
 Place = tuple[float, ...]  # It is (x, y), or (x, y, heading).
@@ -218,6 +222,9 @@ class Task(Settings):
     def sensor_name(self, index: int) -> str:
         return f"sensor {index}"
 
+    def draw(self, canvas: "Canvas", world: World, robots: list[Record]) -> None:
+        """Add marks to a frame, in the map's coordinates. They lie under the robots."""
+
     def drive(self, keys: Mapping[str, int]) -> Any:
         """The action for `robust-nav play`, or None. `keys` says how long each has been down."""
         raise ValueError(f"{self.env_id} cannot be driven by keyboard: its task has no `drive`")
@@ -307,6 +314,19 @@ class _Tasks(Mapping[str, type[Task]]):
 
 
 TASKS = _Tasks()
+
+
+def find_task(env_id: str) -> type[Task]:
+    """For an id that a user has typed. As in Gymnasium, "module:ID" imports the module first."""
+    module, _, name = env_id.rpartition(":")
+    try:
+        if module:
+            importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{env_id} cannot be loaded: {error}") from None
+    if name not in TASKS:
+        raise ValueError(unknown_name("env_id", name, list(TASKS)))
+    return TASKS[name]
 
 
 def bare_id(env_id: str) -> str:

@@ -10,8 +10,8 @@ import pytest
 from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.maps import Disc, Map, Polygon, picture
 from gym_robust_nav.multi_agent import robust_nav_v0
-from gym_robust_nav.rendering.rays import sensor_rays
-from gym_robust_nav.rendering.robots import BROKEN, COLOURS, trail
+from gym_robust_nav.rendering.rays import BROKEN, sensor_rays
+from gym_robust_nav.rendering.robots import COLOURS, trail
 from gym_robust_nav.sim.state import TRAIL_EVERY, TRAIL_POINTS
 
 ROOM = Map(
@@ -82,8 +82,8 @@ def test_rays_are_as_long_as_the_robot_senses(env_id):
     hits = 0
     for _ in range(50):
         observation = env.step(env.action_space.sample())[0]
-        starts, ends, meets = sensor_rays(env.simulation.state, range(1))
-        lengths, hits = np.linalg.norm(ends - starts, axis=2)[0], hits + meets.sum()
+        starts, ends, meets, _ = sensor_rays(env.simulation, 0)
+        lengths, hits = np.linalg.norm(ends - starts, axis=1), hits + meets.sum()
         if env_id == NAVIGATION:
             assert lengths / 32 == pytest.approx(observation[5:], abs=1e-3)
         else:
@@ -95,7 +95,7 @@ def test_a_long_trail_keeps_its_newest_points_in_order():
     env = started(NAVIGATION, map=Map((20_000, 100), start=(10, 50), target=(19_000, 50)))
     for _ in range(TRAIL_EVERY * TRAIL_POINTS + 101):
         env.step(0)
-    xs = trail(env.simulation.state, 0)[:, 0]
+    xs = trail(env.simulation, 0)[:, 0]
     assert len(xs) == TRAIL_POINTS + 1
     assert set(np.diff(xs[:-1])) == {TRAIL_EVERY}
     assert xs[-1] == env.pose[0]

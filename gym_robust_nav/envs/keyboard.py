@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
-import numpy as np
 
 from gym_robust_nav.envs.viewer import load_pygame
-from gym_robust_nav.sim import navigation
 
 KEYS = "Arrow keys or W, A, S, D drive, and Space waits. R starts a new episode, and Esc quits."
 
 _CONTROLS = {"w": "up", "a": "left", "s": "down", "d": "right"}
-_FRAMES_A_TURN = 7  # a turn in each frame would spin the robot three times a second
-_LAST_LOOK = 40  # frames for which the end of an episode stays on the screen
+_LAST_LOOK = 40  # The end of an episode stays on the screen for so many frames.
 
 
 class Episode(NamedTuple):
@@ -23,17 +20,18 @@ class Episode(NamedTuple):
 
 
 def open_window(env: gym.Env[Any, Any], seed: int) -> None:
-    """Begin the first episode, or raise if nobody could see it."""
+    """Begin the first episode, or raise if nobody could drive or see it."""
+    env.get_wrapper_attr("task").drive({})
     env.reset()
     if load_pygame().display.get_driver() in ("offscreen", "dummy"):
         raise ValueError("there is no display to open a window on")
-    env.step(env.action_space.sample())  # the first may compile, and keys would pile up meanwhile
+    env.step(env.action_space.sample())  # The first may compile, and keys would pile up meanwhile.
     env.reset(seed=seed)
 
 
 def drive(env: gym.Env[Any, Any]) -> Iterator[Episode]:
     """Yields each episode as it ends, until the driver quits. Time passes while a key is down."""
-    choose = _navigate if isinstance(env.action_space, gym.spaces.Discrete) else _wheel_speeds
+    choose = env.get_wrapper_attr("task").drive
     down: dict[str, int] = {}
     steps, total = 0, 0.0
     while True:
@@ -43,9 +41,10 @@ def drive(env: gym.Env[Any, Any]) -> Iterator[Episode]:
         elif (action := choose(keys)) is None:
             env.render()
         else:
-            _, reward, terminated, truncated, _ = env.step(action)
+            _, reward, terminated, truncated, info = env.step(action)
             steps, total = steps + 1, total + float(reward)
-            ending = "arrived" if terminated else "out of time" if truncated else None
+            ending = "ended" if terminated else "out of time" if truncated else None
+            ending = "arrived" if terminated and info.get("is_success") else ending
         if ending:
             yield Episode(ending, steps, total)
             if "escape" in keys:
@@ -71,19 +70,5 @@ def _read_keys(down: dict[str, int]) -> dict[str, int]:
                 down.pop(name, None)
             else:
                 tapped[name] = down[name] = 0
-    down.pop("r", None)  # once for each press
+    down.pop("r", None)  # It acts once for each press.
     return down | tapped
-
-
-def _navigate(keys: dict[str, int]) -> int | None:
-    for name, turn in ("left", navigation.LEFT), ("right", navigation.RIGHT):
-        if name in keys and keys[name] % _FRAMES_A_TURN == 0:
-            return turn
-    return navigation.MOVE if "up" in keys else navigation.WAIT if "space" in keys else None
-
-
-def _wheel_speeds(keys: dict[str, int]) -> Any:
-    if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):
-        return None
-    ahead, left = ("up" in keys) - ("down" in keys), ("left" in keys) - ("right" in keys)
-    return np.clip([ahead - 0.35 * left, ahead + 0.35 * left], -1, 1)

@@ -24,39 +24,37 @@ class Viewer:
             raise ValueError(unknown_name("render_mode", mode, METADATA["render_modes"]))
         self.mode = mode
         self._painter: Painter | None = None
-        self._clock: Any = None  # while a window is open
+        self._clock: Any = None  # It is there while a window is open.
 
-    def render(self, simulation: Simulation, lanes: Iterable[int]) -> list[Any]:
-        """A frame for each lane in "rgb_array" mode, and otherwise None for each.
+    def render(self, simulation: Simulation, envs: Iterable[int]) -> list[Any]:
+        """A frame for each env in "rgb_array" mode, and otherwise None for each.
 
-        In "human" mode, the window shows the first of the lanes.
+        In "human" mode, the window shows the first of the envs.
         """
-        lanes = list(lanes)
+        envs = list(envs)
         if self.mode == "rgb_array":
-            return [self._frame(simulation, lane) for lane in lanes]
+            return [self._frame(simulation, env) for env in envs]
         if self.mode == "human":
-            self._show(self._frame(simulation, lanes[0]), simulation.config.env_id)
-        return [None] * len(lanes)
+            self._show(self._frame(simulation, envs[0]), simulation.task.env_id)
+        return [None] * len(envs)
 
     def close(self) -> None:
         if self._clock is not None:
             load_pygame().display.quit()
         self._painter = self._clock = None
 
-    def _frame(self, simulation: Simulation, lane: int) -> Array:
+    def _frame(self, simulation: Simulation, env: int) -> Array:
         from gym_robust_nav.rendering import Painter
 
         if not simulation.started:
             raise gym.error.ResetNeeded("Cannot call env.render() before calling env.reset()")
-        stage, state = simulation.stage, simulation.state
-        if self._painter is None or self._painter.arena is not stage.map:
-            self._painter = Painter(stage.map)
-        return self._painter.frame(state, lane, stage.original_offsets(state.lanes, lane))
+        self._painter = self._painter or Painter([each.map for each in simulation.scenarios])
+        return self._painter.frame(simulation, env)
 
     def _show(self, frame: Array, title: str) -> None:
         pygame = load_pygame()
         size = frame.shape[1], frame.shape[0]
-        window = pygame.display.get_surface()  # pygame has one, which all envs share
+        window = pygame.display.get_surface()  # pygame has one, which all envs share.
         if window is None or window.get_size() != size:
             pygame.display.init()
             pygame.display.set_caption(title)

@@ -22,6 +22,12 @@ class View(NamedTuple):
     width: int  # in pixels, like the next
     height: int
 
+    def resized(self, width: int, height: int) -> "View":
+        """The view with the same centre and scale."""
+        left = self.left - (width - self.width) / 2 * self.pixel
+        top = self.top + (height - self.height) / 2 * self.pixel
+        return View(left, top, self.pixel, width, height)
+
     def to_pixels(self, points: Any) -> Array:
         return np.asarray((np.asarray(points) - (self.left, self.top)) / (self.pixel, -self.pixel))
 

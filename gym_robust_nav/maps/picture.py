@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.robots import Body
 from gym_robust_nav.geometry.scene import Floor
 from gym_robust_nav.maps.base import BaseMap
 from gym_robust_nav.maps.canvas import FINE, Canvas, Colour, View
@@ -28,6 +29,8 @@ _GRID = (128, 142, 163, 70)
 
 TINY = 2.5  # a robot with a radius of fewer pixels is hard to see
 
+_CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+_ARROWHEAD = np.array([(0.75, 0), (-0.44, 0.41), (-0.2, 0), (-0.44, -0.41)])
 _LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
 _BORDER = 8
 _CAPTION = 32  # sides are multiples of 16, which video encoders want
@@ -74,23 +77,25 @@ def draw_obstacles(
         canvas.outline(obstacles[i], offsets[i], MOVED_EDGE, 0.7)
 
 
-def draw_target(canvas: Canvas, place: Any, colour: Colour) -> None:
-    pixel = canvas.view.pixel
-    canvas.disc(place, 10 * pixel, (*colour, 45))
-    canvas.circle(place, 10 * pixel, colour, 1.5)
-    canvas.disc(place, 4 * pixel, colour)
+def draw_target(canvas: Canvas, place: Any, colour: Colour, radius: float = 0) -> None:
+    radius = max(radius, 10 * canvas.view.pixel)
+    canvas.disc(place, radius, (*colour, 45))
+    canvas.circle(place, radius, colour, 1.5)
+    canvas.disc(place, 4 * canvas.view.pixel, colour)
 
 
-def draw_body(canvas: Canvas, place: Any, heading: float, radius: float, colour: Colour) -> None:
+def draw_body(canvas: Canvas, place: Any, heading: float, body: Body, colour: Colour) -> None:
     """A robot, with an arrowhead for its heading. A ring points out one that is hard to see."""
-    pixel = canvas.view.pixel
-    if radius < TINY * pixel:
+    pixel, cos, sin = canvas.view.pixel, math.cos(heading), math.sin(heading)
+    turn = np.array([(cos, sin), (-sin, cos)])
+    if body.radius < TINY * pixel:
         canvas.circle(place, 9 * pixel, colour, 1.3)
-        radius = max(radius, 1.5 * pixel)
-    canvas.disc(place, radius, colour)
-    angles = heading + np.array([0, 2.4, math.pi, -2.4])
-    reaches = radius * np.array([[0.75], [0.6], [0.2], [0.6]])
-    canvas.polygon(place + reaches * np.stack([np.cos(angles), np.sin(angles)], axis=1), WHITE)
+        body = Body.disc(max(body.radius, 1.5 * pixel))
+    if body.half_length:
+        canvas.polygon(place + (_CORNERS * body[:2]) @ turn, colour)
+    else:
+        canvas.disc(place, body.radius, colour)
+    canvas.polygon(place + (min(body[:2]) or body.radius) * _ARROWHEAD @ turn, WHITE)
 
 
 def with_caption(image: Image.Image, *phrases: tuple[str, Colour]) -> Image.Image:
@@ -108,12 +113,12 @@ def with_caption(image: Image.Image, *phrases: tuple[str, Colour]) -> Image.Imag
 
 def draw_map(
     arena: BaseMap,
-    radius: float | None = None,
+    body: Body | None = None,
     note: str = "",
     floor: Floor | None = None,
     in_frame: bool = False,
 ) -> Image.Image:
-    """A map, with a robot of this radius at its start, its floor shaded, and a note below it.
+    """A map, with a robot of this body at its start, its floor shaded, and a note below it.
 
     With `in_frame`, the grid and the caption give the coordinates of the map's frame.
     """
@@ -122,7 +127,7 @@ def draw_map(
     frame = (in_frame and arena.frame) or Frame()
     canvas = draw_walls(arena.size, arena.walls, view_of(arena))
     if floor:
-        _shade(canvas, floor, radius or 0)
+        _shade(canvas, floor, body.radius if body else 0)
     labels = _draw_grid(canvas, arena.size, frame)
     unmoved = np.zeros((len(arena.obstacles), 2))
     draw_obstacles(canvas, arena.obstacles, unmoved, unmoved)
@@ -135,7 +140,7 @@ def draw_map(
     phrases: list[tuple[str, Colour]] = [(f"{width:g} x {height:g}{' m' * in_frame}{note}", TEXT)]
     if arena.start:
         x, y, heading = arena.start
-        draw_body(canvas, (x, y), heading, radius or 8 * canvas.view.pixel, ROBOT)
+        draw_body(canvas, (x, y), heading, body or Body.disc(8 * canvas.view.pixel), ROBOT)
         phrases.append((f"start ({show(arena.start)})", (140, 188, 255)))
     if arena.target:
         draw_target(canvas, arena.target, TARGET)

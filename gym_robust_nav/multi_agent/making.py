@@ -7,8 +7,7 @@ from pettingzoo.utils.conversions import parallel_to_aec
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.multi_agent.crowd import CrowdEnv
-from gym_robust_nav.settings import unknown_name
-from gym_robust_nav.task import TASKS, bare_id
+from gym_robust_nav.task import find_task
 
 NAMES = {
     NAVIGATION: "robust_nav_v0",
@@ -19,10 +18,9 @@ NAMES = {
 
 def parallel_env(env_id: str, robots: int = 4, **keywords: Any) -> CrowdEnv:
     """For any registered task. It takes `max_cycles`, and the keywords of the single env."""
-    if (env_id := bare_id(env_id)) not in TASKS:
-        raise ValueError(unknown_name("env_id", env_id, list(TASKS)))
-    keywords.setdefault("max_cycles", usual_limit(env_id))
-    return CrowdEnv(TASKS[env_id], NAMES.get(env_id, env_id), robots, **keywords)
+    task = find_task(env_id)
+    keywords.setdefault("max_cycles", usual_limit(task.env_id))
+    return CrowdEnv(task, NAMES.get(task.env_id, task.env_id), robots, **keywords)
 
 
 def aec_env(env_id: str, robots: int = 4, **keywords: Any) -> Any:

@@ -274,6 +274,10 @@ class Simulation(Repacking):
     def robot(self, index: int) -> Any:
         return RecordView(self.robots, index)
 
+    def robots_of(self, env: int) -> range:
+        count = self._state.robots_per_env
+        return range(env * count, (env + 1) * count)
+
     def poses(self) -> Array:
         """[robot, (x, y, heading)], in the coordinates that users give."""
         headings = np.arctan2(self.each("sin"), self.each("cos"))

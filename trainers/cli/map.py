@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
 import tyro
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gym_robust_nav.task import TASKS
-from gym_robust_nav.sim.scenario import Stage
+from gym_robust_nav.geometry.scene import HOME
 from gym_robust_nav.maps.files import expanded
 from gym_robust_nav.maps.picture import draw_map
-from gym_robust_nav.maps.sources import open_map
-from gym_robust_nav.geometry.scene import HOME
+from gym_robust_nav.maps.sources import is_built_in, open_map
+from gym_robust_nav.sim.scenario import Scenario
+from gym_robust_nav.task import find_task
 from trainers.cli.parsing import parse
 
 
@@ -25,8 +25,8 @@ class Options:
 
     path: tyro.conf.Positional[str]
     """A JSON, ROS YAML, image, MovingAI or Gazebo file, or the name of a built-in map."""
-    env: Literal["RobustNav-v0", "KheperaWallFollow-v0", "KheperaWallFollow-v1"] = "RobustNav-v0"
-    """The task whose robot the map is for."""
+    env: str = "RobustNav-v0"
+    """The id of the task whose robot the map is for. For your own, give MODULE:ID."""
     scale: float | None = None
     """Units a pixel or cell. By default the real size, or else the robot fits the corridors."""
     start: tuple[float, ...] | None = None
@@ -61,21 +61,29 @@ def main(arguments: Sequence[str]) -> None:
         if path and path.exists() and not options.force:
             raise ValueError(f"{path} exists: choose another name, or add --force")
 
-    stage, scale = _stage(options)
-    arena, radius = stage.variant(HOME), stage.scene.radius
-    draw_map(arena, radius, f" at scale {scale:g}", stage.scene.floor, options.in_frame).save(out)
+    scenario, scale = _scenario(options)
+    arena, task = scenario.map.with_offsets(scenario.variants.offsets[HOME]), scenario.task
+    note, radius = f" at scale {scale:g}", task.radius
+    draw_map(
+        arena,
+        task.body(),
+        note,
+        scenario.scene.floor,
+        options.in_frame or bool(task.uses_frame and arena.frame),
+    ).save(out)
     if save:
         arena.save(save)
-    metres = stage.config.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)
+    metres = task.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)
     rows = {
         "map": f"{options.path}, for {options.env}",
         "scale": f"{scale:g}",
         "size": "{:g} x {:g}".format(*arena.size),
-        "units": stage.units,
+        "units": scenario.units,
         "robot": f"{2 * radius:g} across" + (f", or {2 * radius * metres:.3g} m" if metres else ""),
         "shapes": f"{len(arena.walls):,} fixed, {len(arena.obstacles):,} movable",
-        "start": arena.start and "({:g}, {:g}), heading {:.3g}".format(*arena.start),
-        "target": arena.target and "({:g}, {:g})".format(*arena.target),
+        "start": arena.start
+        and "({:g}, {:g}), heading {:.3g}".format(*scenario.to_user(arena.start)),
+        "target": arena.target and "({:g}, {:g})".format(*scenario.to_user(arena.target)),
         "picture": out,
         "saved": save,
     }
@@ -88,15 +96,15 @@ def main(arguments: Sequence[str]) -> None:
     Console().print(table)
 
 
-def _stage(options: Options) -> tuple[Stage, float]:
+def _scenario(options: Options) -> tuple[Scenario, float]:
     """The env's original world, and the scale that it was read at."""
-    config = TASKS[options.env]
+    kind, path = find_task(options.env), options.path
     names = "start", "target", "size", "coverage", "gap", "layout"
     settings = {name: value for name in names if (value := getattr(options, name)) is not None}
-    if config.task == "khepera":
+    if any("fixed" in get_args(form) for form in get_args(kind.field_types().get("start"))):
         settings.setdefault("start", "fixed")
-    if options.path == "field":
-        settings, scale = {**settings, "map": "field", "scale": options.scale}, 1.0
-    else:
-        settings["map"], scale = open_map(options.path, config(), options.scale)
-    return Stage(config.from_dict(settings), 0), scale
+    if path != "field" and (is_built_in(path) or expanded(path).exists()):
+        settings["map"], scale = open_map(path, kind(), options.scale)
+    else:  # The task makes this map itself, or else says that there is none.
+        settings, scale = {**settings, "map": path, "scale": options.scale}, 1.0
+    return Scenario(kind.from_dict(settings), settings["map"], 0), scale

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import gymnasium as gym
 
 from gym_robust_nav.envs.keyboard import KEYS, drive, open_window
+from gym_robust_nav.task import find_task
 from trainers.cli.parsing import parse
 
 
@@ -15,8 +15,8 @@ from trainers.cli.parsing import parse
 class Options:
     """Drive a robot with the arrow keys, or with W, A, S and D. R restarts, and Esc quits."""
 
-    env: Literal["RobustNav-v0", "KheperaWallFollow-v0", "KheperaWallFollow-v1"] = "RobustNav-v0"
-    """The task."""
+    env: str = "RobustNav-v0"
+    """The id of a task. For your own, give MODULE:ID."""
     map: str | None = None
     """A built-in map's name, or a JSON, ROS YAML, image or MovingAI file."""
     scale: float | None = None
@@ -44,7 +44,7 @@ def main(arguments: Sequence[str]) -> None:
             settings["faults"] = json.loads(options.faults)
         except json.JSONDecodeError as error:
             raise ValueError(f"--faults is not valid JSON: {error}") from None
-    with gym.make(env_id, render_mode="human", **settings) as env:
+    with gym.make(find_task(env_id).env_id, render_mode="human", **settings) as env:
         open_window(env, seed)
         print(KEYS, flush=True)
         for number, episode in enumerate(drive(env), 1):
