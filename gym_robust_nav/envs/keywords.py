@@ -1,6 +1,7 @@
 """Keeps an env's keywords honest: one that is given where it can do nothing raises an error."""
 
 import dataclasses
+import sys
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
@@ -96,4 +97,13 @@ def check_options(task: Task, options: Any) -> None:
 
 def plain_spec(spec: EnvSpec | None) -> EnvSpec | None:
     """The spec with its keywords as JSON data, so that `to_json` loses nothing."""
-    return spec and dataclasses.replace(spec, kwargs=plain(spec.kwargs))
+    if spec is None:
+        return None
+    keywords = {name: plain(value) for name, value in spec.kwargs.items() if name != "task"}
+    task = spec.kwargs.get("task")
+    if (
+        isinstance(task, type)
+        and getattr(sys.modules.get(task.__module__), task.__name__, 0) is task
+    ):
+        task = f"{task.__module__}:{task.__name__}"
+    return dataclasses.replace(spec, kwargs={"task": task} | keywords if task else keywords)

@@ -35,7 +35,8 @@ def new_state(
         sensors = Sensors(table, table, np.zeros((2, 0, 0), np.float32), groups, groups[:, 0])
     if robots > 1:
         without_robots = np.zeros((size, sensors.groups[0].size if sensors else 0), np.float32)
-    batches = new_batches({**ROBOT, **task.robot_fields}, size)
+    # numba takes a record for any other that it begins with, so the shared fields come last.
+    batches = new_batches({**task.robot_fields, **ROBOT}, size)
     batches["done"] = True
     room, values = task.neighbour_blocks(), task.observation_space().shape[0]
     state = State(
@@ -101,7 +102,7 @@ def channels_by_signal(task: Task) -> dict[Signal, Channels]:
 def _try_in_python(task: Task, state: State) -> None:
     """Kernels check no bounds, so a wrong index or name in a task's functions is caught here."""
     own, params = type(task), task.params()
-    robot = RecordView(new_batches({**ROBOT, **task.robot_fields}, 1), 0)
+    robot = RecordView(new_batches({**task.robot_fields, **ROBOT}, 1), 0)
     ranges = np.ones(state.sensors.rays.count if state.sensors else 0, np.float32)
     observation = np.zeros(task.observation_space().shape, np.float32)
     for name, arguments in {
