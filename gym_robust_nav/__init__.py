@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 NAVIGATION = "RobustNav-v0"
 KHEPERA = "KheperaWallFollow-v0"
 KHEPERA_V1 = "KheperaWallFollow-v1"
+LIDAR = "LidarNav-v0"
 
 register_env(NAVIGATION, "gym_robust_nav.tasks.navigation:Navigation", 10_000)
 register_env(KHEPERA, "gym_robust_nav.tasks.khepera:Khepera", 1_000)
 register_env(KHEPERA_V1, "gym_robust_nav.tasks.khepera:KheperaV1", 1_000)
+register_env(LIDAR, "gym_robust_nav.tasks.lidar:LidarNav", 1_000)
 
 
 def __getattr__(name: str) -> Any:

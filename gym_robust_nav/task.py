@@ -144,8 +144,11 @@ class Task(Settings):
 
     # What happens in an episode.
 
-    generate: ClassVar[Callable[[Params, World, rng.Key], None] | None] = None
-    """If given, it adds shapes to each episode's world. See `room_for_shapes`."""
+    generate: ClassVar[Callable[[Params, World, Array, rng.Key], bool] | None] = None
+    """`generate(params, world, memory, key)` adds shapes to each episode's world, if it is given.
+
+    If it returns False, it gets another try. `memory` holds the world's own numbers, at first 0.
+    """
 
     @staticmethod
     def begin(params: Params, robot: Record, world: World, key: rng.Key) -> bool:
@@ -164,8 +167,8 @@ class Task(Settings):
     def after_move(params: Params, robot: Record) -> None:
         """The robot has moved, or else it is `bumped`. Set `terminated` and `success` here."""
 
-    animate: ClassVar[Callable[[Params, World, Array, rng.Key], None] | None] = None
-    """If given, it moves those shapes in each step. It also gets the robots' places [robot, xy]."""
+    animate: ClassVar[Callable[[Params, World, Array, Array, rng.Key], None] | None] = None
+    """`animate(params, world, memory, places, key)` moves them, given the robots' [robot, xy]."""
 
     @staticmethod
     def observe(params: Params, robot: Record, scan: Scan, observation: Array) -> None:
@@ -208,6 +211,10 @@ class Task(Settings):
     def room_for_shapes(self) -> tuple[int, int]:
         """How many shapes `generate` may add, and how many numbers the world may remember."""
         return 0, 0
+
+    def gap_reach(self) -> float:
+        """How far from a point `gap` must be exact."""
+        return 4 * self.radius
 
     def neighbour_blocks(self) -> int:
         """A slow robot that hops can keep so many blocks of eight nearby edges to itself."""

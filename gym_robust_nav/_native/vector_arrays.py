@@ -2,11 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
 from gym_robust_nav._native.instructions import INDEX, Call, instruction, types
 from gym_robust_nav._native.vectors import WIDTH, Vector, lesser, shuffle
+
+_IS_CLEAR = ~np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH) & 1  # [bits of a mask, slot]
+_ORDERS = np.argsort(_IS_CLEAR, kind="stable").astype(np.uint8)  # The chosen slots come first.
+_ORDERS_TYPE = types.Array(types.uint8, 2, "C")
 
 
 @instruction(lambda array, *index: Vector(array.dtype))
@@ -34,15 +39,26 @@ def put(call: Call, array: Any, first: Any, values: Any) -> None:
     call.builder.store(values, _span(call, array, first), align=1)
 
 
-@instruction(lambda values, indices: values)
-def permute(call: Call, values: Any, indices: Any) -> Any:
-    """`values[indices % 8]`."""
-    builder, chosen = call.builder, values
-    indices = builder.and_(indices, indices.type([WIDTH - 1] * WIDTH))
-    for slot in map(INDEX, range(WIDTH)):
-        value = builder.extract_element(values, builder.extract_element(indices, slot))
-        chosen = builder.insert_element(chosen, value, slot)
-    return chosen
+@instruction(lambda table, count, chosen, fields: types.int64(table, types.int64, types.int64, fields))
+def append(call: Call, table: Any, count: Any, chosen: Any, fields: Any) -> Any:
+    """Add the slots whose bits are set in `chosen` to a table [field, entry] that has `count`.
+
+    Returns the new count. It writes over eight entries, however few are chosen.
+    """
+    builder, view = call.builder, _view(call, call.kinds[0], table)
+    orders = call.context.make_constant_array(builder, _ORDERS_TYPE, _ORDERS)
+    order = builder.load(_row(call, [_ORDERS_TYPE, types.int64], orders, [chosen]), align=1)
+    order = builder.and_(builder.zext(order, ir.VectorType(INDEX, WIDTH)), ir.VectorType(INDEX, WIDTH)([WIDTH - 1] * WIDTH))
+    columns = builder.extract_value(view.shape, 1)
+    _check(call, builder.add(count, count.type(WIDTH - 1)), columns)
+    for field, values in enumerate(cgutils.unpack_tuple(builder, fields)):
+        moved = values
+        for slot in map(INDEX, range(WIDTH)):
+            value = builder.extract_element(values, builder.extract_element(order, slot))
+            moved = builder.insert_element(moved, value, slot)
+        place = builder.gep(view.data, [builder.add(builder.mul(columns, count.type(field)), count)])
+        builder.store(moved, builder.bitcast(place, values.type.as_pointer()), align=1)
+    return builder.add(count, builder.ctpop(chosen))
 
 
 @instruction(lambda array, first: Vector(array.dtype)(array, types.intp))

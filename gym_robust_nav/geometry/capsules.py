@@ -55,6 +55,7 @@ class RayGroup(NamedTuple):
     dx: Float8
     dy: Float8
     sweep_radius: float  # Each ray sweeps a disc of this radius.
+    slack: float  # Edges count as so much longer, or a ray could slip through a joint between two.
 
 
 def ring_capsules(points: Array, following: Array) -> Array:
@@ -138,22 +139,31 @@ def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: RayGroup) -> Floa
     along, left = in_frame(capsule, (x - capsule.x) + rays.x, (y - capsule.y) + rays.y)
     ahead, leftward = in_frame(capsule, rays.dx, rays.dy)
     radius = capsule.radius + np.float32(rays.sweep_radius)
-
-    # The slack keeps a ray from slipping through the joint between two rounded-off segments.
-    slack = np.float32(1e-3) + np.float32(1e-6) * capsule.length
-    to_side = (where(left > 0, radius, -radius) - left) / leftward
-    meets = along + to_side * ahead
-    on_side = (left * leftward < 0) & (meets >= -slack) & (meets <= capsule.length + slack)
-    distance = where(on_side & (to_side >= -slack), to_side, FAR)
-
+    distance = cast_at_side(along, left, ahead, leftward, capsule.length, radius, np.float32(rays.slack))
     if radius > 0:
         for from_end in along, along - capsule.length:
-            closing = from_end * ahead + left * leftward
-            passing = from_end * leftward - left * ahead
-            chord = radius * radius - passing * passing
-            to_end = 0 - closing - sqrt(maximum(chord, 0))
-            distance = minimum(distance, where((closing < 0) & (chord > 0), to_end, FAR))
+            distance = minimum(distance, cast_at_disc(from_end, left, ahead, leftward, radius))
     return distance
+
+
+@inline
+def cast_at_side(
+    along: Float8, left: Float8, ahead: Float8, leftward: Float8, length: Float8, radius: Float8, slack: Float8
+) -> Float8:
+    """To a capsule's straight sides, for rays whose origins and directions are in its frame."""
+    slack += np.float32(1e-6) * length
+    to_side = (where(left > 0, radius, -radius) - left) / leftward
+    meets = along + to_side * ahead
+    on_side = (left * leftward < 0) & (meets >= -slack) & (meets <= length + slack)
+    return where(on_side & (to_side >= -slack), to_side, FAR)
+
+
+@inline
+def cast_at_disc(x: Float8, y: Float8, dx: Float8, dy: Float8, radius: Float8) -> Float8:
+    """To a disc, for rays that start at (x, y) from its centre."""
+    closing, passing = x * dx + y * dy, x * dy - y * dx
+    chord = radius * radius - passing * passing
+    return where((closing < 0) & (chord > 0), 0 - closing - sqrt(maximum(chord, 0)), FAR)
 
 
 @inline

@@ -12,8 +12,8 @@ import numpy as np
 from gym_robust_nav._native import Array, Record, inline, int64, uint64
 from gym_robust_nav._native.instructions import count_bits, following
 from gym_robust_nav._native.memory import on_stack
-from gym_robust_nav._native.vector_arrays import load, permute, put, store, take
-from gym_robust_nav._native.vectors import WIDTH, bits, convert, slots, where
+from gym_robust_nav._native.vector_arrays import append, load, store, take
+from gym_robust_nav._native.vectors import WIDTH, bits, slots, where
 from gym_robust_nav.geometry.capsules import (
     EMPTY,
     FIELDS,
@@ -34,8 +34,6 @@ _SPACING = 3.2  # Every point is well within `SKIN` of a centre.
 _CACHED_LISTS = 4_096  # So many cover four worlds of the usual size.
 _MOST_BLOCKS = 7
 _new_table = on_stack((RADIUS + 1, (_MOST_BLOCKS + 1) * WIDTH), np.float32)  # [field, capsule]
-_IS_CLEAR = ~np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH) & 1  # [bits of a mask, slot]
-_CHOSEN_FIRST = np.argsort(_IS_CLEAR, kind="stable").astype(np.uint8)
 _LABEL = np.dtype([("number", "i8"), ("blocks", "i8")])  # The number 0 marks an empty entry.
 
 
@@ -137,9 +135,7 @@ def _list_near(count: int, context: Any, blocks: Array, run: Run) -> int:
         _, inside = in_frame(capsules, x - capsules.x, y - capsules.y)
         hidden = (inside > within) & (squared > touch * touch) & (capsules.radius == 0)
         chosen = bits((squared < limit * limit) & ~hidden)
-        order = convert(load(_CHOSEN_FIRST, chosen), np.int32)
-        for field in range(RADIUS + 1):
-            put(table[field], min(count, _MOST_BLOCKS * WIDTH), permute(capsules[field], order))
+        append(table, min(count, _MOST_BLOCKS * WIDTH), chosen, capsules)
         count += count_bits(chosen)
         block = following(block)
     return count

@@ -36,7 +36,7 @@ def fold_nearby(
 ) -> Any:  # fmt: skip
     """Call `result = visit(result, context, blocks, run)` for all that is within reach of a point."""
     result = visit(result, context, scene.blocks, wall_run(scene, x, y))
-    return _fold_movable(visit, result, context, scene, variants, variant, x, y)
+    return fold_movable(visit, result, context, scene, variants, variant, x, y)
 
 
 @routine
@@ -53,14 +53,14 @@ def gap_at(scene: Scene, variants: Variants, variant: int, x: float, y: float) -
 @routine
 def is_buried(scene: Scene, variants: Variants, variant: int, x: float, y: float) -> bool:
     """Whether a point lies inside a solid. It reads every wall, so ask this last."""
-    if _fold_movable(_holds, False, (x, y), scene, variants, variant, x, y):
+    if fold_movable(_holds, False, (x, y), scene, variants, variant, x, y):
         return True
     border = -1  # It runs clockwise.
     return _solids_holding(scene.blocks, uint64(0), uint64(scene.wall_blocks), x, y) > border
 
 
 @inline
-def _fold_movable(
+def fold_movable(
     visit: Any, result: Any, context: Any, scene: Scene, variants: Variants, variant: int, x: float,
     y: float,
 ) -> Any:  # fmt: skip

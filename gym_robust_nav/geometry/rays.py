@@ -70,23 +70,38 @@ class Rays:
         if high - low <= math.pi and not origins.any():
             wedge = (-math.sin(low), math.cos(low)), (math.sin(high), -math.cos(high))
         lengths = float(self.max_range), float(self.sweep_radius), self.reach
-        return RayTable(rows, len(angles), *lengths, wedge)
+        slack = min(1e-3, self.max_range / 32_000)
+        return RayTable(rows, np.zeros(1), len(angles), *lengths, slack, wedge, self.fan)
+
+    @property
+    def fan(self) -> tuple[float, float, float, float] | None:
+        """If thin rays rise evenly in angle from one origin: that, the first angle, and the step."""
+        angles, origins = np.ravel(self.angles).astype(float), np.reshape(self.origins, (-1, 2))
+        spacing = float(np.diff(angles).mean()) if len(angles) > 1 else 1.0
+        is_even = spacing > 1e-6 and np.allclose(angles, angles[0] + spacing * np.arange(len(angles)), 0, 1e-5)
+        fits = -math.pi - 1e-6 <= angles[0] and angles[-1] <= math.pi + 1e-6
+        if not (is_even and fits and (origins == origins[0]).all()) or self.sweep_radius or self.dtype != np.float32:
+            return None
+        return float(origins[0, 0]), float(origins[0, 1]), float(angles[0]), spacing
 
 
 class RayTable(NamedTuple):
     rows: Array  # [robot, group, (X, Y, DX, DY), ray], where one robot may stand for all
+    most_turned: Array  # [robot]: none of its rays has been turned by more than this
     count: int  # type: ignore[assignment]
     max_range: float
     sweep_radius: float
     reach: float
+    slack: float
     wedge: (
         Any  # If the rays fan out from the centre, it holds the inward normals of the fan's sides.
     )
+    fan: Any
 
     def for_each(self, robots: int) -> "RayTable":
         """A table in which each robot's rays can be turned, to anywhere."""
         wedge = self.wedge and ((0.0, 0.0), (0.0, 0.0))
-        return self._replace(rows=self.rows.repeat(robots, axis=0), wedge=wedge)
+        return self._replace(rows=self.rows.repeat(robots, axis=0), most_turned=np.zeros(robots), wedge=wedge)
 
 
 @inline
@@ -121,13 +136,15 @@ def group_of(rays: RayTable, index: int, robot: Record, group: int) -> RayGroup:
     rows, row = rays.rows, index if len(rays.rows) > 1 else 0
     x, y = _turned(robot, load(rows, row, group, X), load(rows, row, group, Y))
     dx, dy = _turned(robot, load(rows, row, group, DX), load(rows, row, group, DY))
-    return RayGroup(x, y, dx, dy, rays.sweep_radius)
+    return RayGroup(x, y, dx, dy, rays.sweep_radius, rays.slack)
 
 
 @inline
 def turn_rays(rays: RayTable, turned: RayTable, index: int, wanted: Array, applied: Array) -> None:
     """Bring the angles by which one robot's rays are turned from `applied` to `wanted`."""
+    turned.most_turned[index] = 0
     for ray in range(len(wanted)):
+        turned.most_turned[index] = max(turned.most_turned[index], abs(wanted[ray]))
         if wanted[ray] != applied[ray]:
             applied[ray], cos, sin = wanted[ray], math.cos(wanted[ray]), math.sin(wanted[ray])
             straight, own = rays.rows[0, ray // WIDTH], turned.rows[index, ray // WIDTH]

@@ -26,6 +26,7 @@ from gym_robust_nav.geometry.capsules import (
     X,
     Y,
     empty_blocks,
+    in_frame,
     new_blocks,
     ring_capsules,
     squared_distances,
@@ -74,6 +75,16 @@ def whole_arena(width: float, height: float) -> Floor:
     return Floor(0.0, 0.0, width, height, 2 * max(width, height), np.ones((1, 1), bool))
 
 
+class Sight(NamedTuple):
+    """A second grid of the walls, for rays that reach far. It leaves out edges that face away."""
+
+    reach: float
+    cells_per_unit: float
+    columns: int
+    cell_starts: Array
+    blocks: Array
+
+
 class Scene(NamedTuple):
     width: float
     height: float
@@ -89,6 +100,7 @@ class Scene(NamedTuple):
     blocks: Array  # float32 [block, field, slot]: the walls, then the bodies, then the cells
     bodies: Array  # BODY [body]
     floor: Floor
+    sight: Sight
 
 
 class Shapes(NamedTuple):
@@ -119,33 +131,31 @@ def build_scene(
     radius: float,
     reach: float,
     slack: float,
+    sight: tuple[float, float] | None = None,
 ) -> Scene:
-    """Index the capsule tables of the walls and of each body, inside a border."""
+    """Index the capsule tables of the walls and of each body, inside a border.
+
+    For a fan of rays, `sight` is how far they reach, and how far off centre they start.
+    """
     width, height = size
     walls = np.concatenate([border_capsules(width, height), walls])
     walls[:, ID] = np.arange(len(walls))
 
     # Small cells hold fewer walls each, but list every wall more often.
     side = reach * (0.5 if len(walls) < _MANY_WALLS else 1)
-    side = max(side, math.sqrt(width * height / _MAX_CELLS), max(size) / _MAX_CELLS)
-    columns, rows = int(width / side) + 2, int(height / side) + 2
-    counts = np.zeros(columns * rows, np.int64)
-    _list_walls(walls, side, columns, rows, reach, counts, empty_blocks(0))
-
     tables = [walls, *bodies]
     sizes = np.array([len(table) for table in tables])
-    starts = np.concatenate([[0], np.cumsum(-(-np.concatenate([sizes, counts]) // WIDTH))])
-    blocks = empty_blocks(starts[-1])
-    slots = np.repeat(starts[: len(tables)] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
+    starts = np.concatenate([[0], np.cumsum(-(-sizes // WIDTH))])
+    near = _grid(size, walls, side, reach, math.inf, starts[-1])
+    slots = np.repeat(starts[:-1] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
     slots += np.arange(len(slots))
-    blocks[slots // WIDTH, :, slots % WIDTH] = np.concatenate(tables)
-    cell_starts = starts[len(tables) :]
-    _list_walls(walls, side, columns, rows, reach, cell_starts[:-1] * WIDTH, blocks)
+    near.blocks[slots // WIDTH, :, slots % WIDTH] = np.concatenate(tables)
+    side = (sight[0] if sight else 0) * (0.25 if len(walls) < 4 * _MANY_WALLS else 1)
 
     records = np.zeros(len(bodies), BODY)
     if bodies:
         records["x"], records["y"] = np.transpose(centres)
-        records["first"], records["last"] = starts[1 : len(tables)], starts[2 : len(tables) + 1]
+        records["first"], records["last"] = starts[1:-1], starts[2:]
         records["capsules"] = sizes[1:]
         _measure_boxes(np.concatenate(bodies), records)
     return Scene(
@@ -155,14 +165,15 @@ def build_scene(
         reach=float(reach),
         slack=float(slack),
         rounding=1e-6 * max(width, height, reach),
-        cells_per_unit=1 / side,
-        columns=columns,
+        cells_per_unit=near.cells_per_unit,
+        columns=near.columns,
         wall_blocks=int(starts[1]),
         walls=len(walls),
-        cell_starts=cell_starts.astype(np.uint32),
-        blocks=blocks,
+        cell_starts=near.cell_starts,
+        blocks=near.blocks,
         bodies=records,
         floor=whole_arena(width, height),
+        sight=_grid(size, walls, side, *sight, 0) if sight else near,
     )
 
 
@@ -189,6 +200,21 @@ def without_bodies(variants: Variants) -> Variants:
     return Variants(variants.offsets[:1], np.zeros_like(variants.slabs[:1]))
 
 
+def _grid(size: tuple[float, float], walls: Array, side: float, reach: float, offset: float, spare: int) -> Sight:
+    """List the walls within reach of each cell, after `spare` empty blocks.
+
+    Edges are left out if they face away from every point within `offset` of the cell.
+    """
+    side = max(side, math.sqrt(math.prod(size) / _MAX_CELLS), max(size) / _MAX_CELLS)
+    columns, rows = (int(extent / side) + 2 for extent in size)
+    counts, layout = np.zeros(columns * rows, np.int64), (float(side), columns, rows, float(reach), float(offset))
+    _list_walls(walls, *layout, counts, empty_blocks(0))
+    starts = spare + np.concatenate([[0], np.cumsum(-(-counts // WIDTH))])
+    blocks = empty_blocks(starts[-1])
+    _list_walls(walls, *layout, starts[:-1] * WIDTH, blocks)
+    return Sight(float(reach), 1 / side, columns, starts.astype(np.uint32), blocks)
+
+
 def _measure_boxes(capsules: Array, bodies: Array) -> None:
     firsts = np.cumsum(bodies["capsules"]) - bodies["capsules"]
     corners, radii = capsules[:, [X, Y]], capsules[:, [RADIUS]]
@@ -198,7 +224,7 @@ def _measure_boxes(capsules: Array, bodies: Array) -> None:
 
 @kernel
 def _list_walls(
-    walls: Array, side: float, columns: int, rows: int, reach: float, slots: Array, blocks: Array
+    walls: Array, side: float, columns: int, rows: int, reach: float, offset: float, slots: Array, blocks: Array
 ) -> None:
     """Give each wall the next slot of every cell near it. With no blocks, this only counts."""
     for i in range(len(walls)):
@@ -212,7 +238,9 @@ def _list_walls(
                 _bin(box.left / side, columns), _bin(box.right / side, columns) + 1
             ):
                 x, y = full((column + 0.5) * side), full((row + 0.5) * side)
-                if smallest(squared_distances(wall, x, y)) < limit * limit:
+                behind = smallest(in_frame(wall, x - wall.x, y - wall.y)[1])
+                hidden = wall.length > 0 and behind > 0.72 * side + offset
+                if smallest(squared_distances(wall, x, y)) < limit * limit and not hidden:
                     slot = slots[row * columns + column]
                     slots[row * columns + column] += 1
                     for field in range(FIELDS if len(blocks) else 0):
@@ -254,7 +282,7 @@ def move_body(
 def _spans(scene: Scene, variants: Variants, variant: int, body: int) -> tuple[Span, Span]:
     """The slabs within reach of a body, along each axis."""
     dx, dy = variants.offsets[variant, body, 0], variants.offsets[variant, body, 1]
-    box = body_box(scene.bodies[body], dx, dy, scene.reach + scene.slack)
+    box = body_box(scene.bodies[body], dx, dy, max(scene.reach, scene.sight.reach) + scene.slack)
     return (
         (slab_of(variants, box.left, scene.width), slab_of(variants, box.right, scene.width) + 1),
         (slab_of(variants, box.bottom, scene.height), slab_of(variants, box.top, scene.height) + 1),
@@ -294,7 +322,7 @@ def _copy_shapes(shapes: Shapes | None, source: int, target: int) -> None:
 
 
 @inline
-def cell_of(scene: Scene, x: float, y: float) -> Any:
+def cell_of(scene: Scene | Sight, x: float, y: float) -> Any:
     """For a point in the arena."""
     return uint64(int(y * scene.cells_per_unit) * scene.columns + int(x * scene.cells_per_unit))
 

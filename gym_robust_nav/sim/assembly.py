@@ -10,6 +10,7 @@ from gym_robust_nav._native.records import RecordView, new_batches
 from gym_robust_nav.faults.base import Channels, Signal
 from gym_robust_nav.faults.injector import Injector, channels_of
 from gym_robust_nav.geometry import hops, sweeps
+from gym_robust_nav.geometry.fans import cast_fans
 from gym_robust_nav.geometry.neighbour_lists import NeighbourLists
 from gym_robust_nav.geometry.rays import cast_rays
 from gym_robust_nav.geometry.robots import Worlds
@@ -72,7 +73,7 @@ def completed(
             angles = np.zeros((2, size, rays.count), np.float32)
             sensors = sensors._replace(misaligned=rays.for_each(size), angles=angles)
     return state._replace(
-        task=Functions(*functions, *tests, cast_rays),
+        task=Functions(*functions, *tests, cast_fans if sensors and sensors.rays.fan else cast_rays),
         params=task.params(),
         step_limit=step_limit,
         worlds=worlds,

@@ -15,6 +15,7 @@ from gym_robust_nav.geometry.clutter import Clutter, lay_out
 from gym_robust_nav.geometry.crowds import meets_others, robot_at
 from gym_robust_nav.geometry.links import Reachability
 from gym_robust_nav.geometry.perturb import perturb
+from gym_robust_nav.geometry.queries import robot_fits
 from gym_robust_nav.geometry.reachability import are_connected, is_reachable
 from gym_robust_nav.geometry.robots import forget_surroundings
 from gym_robust_nav.geometry.scene import FIRST_ENV, HOME, copy_variant
@@ -65,7 +66,6 @@ def reset_env(packed: Packed, thread: int, index: int, robot: int, rank: int) ->
             state, setup, setup.search, job.generate, index, original
         ):
             return NO_LAYOUT if original == NO_LAYOUT else NO_VARIANT
-        _generate(job.generate, state.params, World(scene, variants, env.variant), env)
         for i in range(size):
             robot_at(state.robots, index * size + i).x = FAR
     for by_chance in False, True:  # Those whose start is given go first.
@@ -106,21 +106,27 @@ def _vary(
         env.variant = HOME
         return True
     key = rng.stream_key(env.seed, env.episode, rng.WORLD, 0)
+    shapes_key = rng.stream_key(env.seed, env.episode, rng.SHAPES, 0)
     for attempt in range(VARIANTS_TRIED):
         copy_variant(variants, int64(original), env.variant)
         moves = env.moved, state.displacement, setup.keep_out, rng.draw(key, attempt)
         usable = perturb(scene, variants, env.variant, *moves)
         if search is not None and env.moved:
             usable = usable and is_reachable(scene, variants, env.variant, search)
-        if usable:
+        world, chance = World(scene, variants, env.variant), rng.draw(shapes_key, attempt)
+        if usable and _generate(generate, state.params, world, setup.keep_out, chance):
             return True
     return False
 
 
 @inline
-def _generate(generate: Any, params: Any, world: World, env: Record) -> None:
-    if generate is not None:
-        generate(params, world, rng.stream_key(env.seed, env.episode, rng.SHAPES, 0))
+def _generate(generate: Any, params: Any, world: World, keep_out: Array, key: rng.Key) -> bool:
+    if generate is None:
+        return True
+    usable = generate(params, world, world.variants.shapes.memory[world.variant], key)  # type: ignore[union-attr]
+    for i in range(len(keep_out)):
+        usable = usable and robot_fits(*world[:], keep_out[i, 0], keep_out[i, 1])
+    return bool(usable)
 
 
 @routine

@@ -53,7 +53,7 @@ class Scenario:
         if not pieces and (task.layout != 0 or task.gap is not None):
             raise ValueError("layout and gap arrange generated clutter: give a coverage above 0")
         self.map = dataclasses.replace(bare, obstacles=[*bare.obstacles, *pieces])
-        self.scene = self.map.scene(task.radius, _reach(task), _slack(task), floor)
+        self.scene = self.map.scene(task.radius, _reach(task), _slack(task), floor, _sight(task))
         self.variants = build_variants(self.scene, envs * (2 if task.layout is None else 1))
         if task.generate is not None:
             shapes = new_shapes(self.variants, *task.room_for_shapes())
@@ -220,12 +220,20 @@ def for_another_thread(setup: Setup, scene: Scene) -> Setup:
 
 def _reach(task: Task) -> float:
     """How far round a point the spatial index must find everything."""
+    if _sight(task):
+        return task.gap_reach()
     if task.neighbour_blocks():  # A list serves poses all round its centre.
         return task.reach + (SKIN + 0.17) * task.radius
-    return max(task.reach, 2 * task.radius)
+    return max(task.reach, 2 * task.radius if task.hops else task.gap_reach())
 
 
 def _slack(task: Task) -> float:
     """How far obstacles can be from their original places, if that is near. Otherwise 0."""
     bounded = task.layout is not None and not task.drift_every
     return 1.01 * task.displacement if bounded and task.displacement < _reach(task) else 0.0
+
+
+def _sight(task: Task) -> tuple[float, float] | None:
+    """A fan of rays has an index of its own."""
+    rays = task.rays()
+    return (rays.reach, math.hypot(*rays.fan[:2])) if rays and rays.fan else None

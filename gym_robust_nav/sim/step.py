@@ -160,7 +160,8 @@ def _change_worlds(
             keep_out = places[size - present : size + present]
             perturb(*world[:], env.moved, state.displacement, keep_out, key)
         if animate is not None:
-            animate(state.params, world, places[size - present : size], rng.draw(key, -1))
+            memory = world.variants.shapes.memory[world.variant]  # type: ignore[union-attr]
+            animate(state.params, world, memory, places[size - present : size], rng.draw(key, -1))
 
 
 @inline

@@ -2,7 +2,15 @@
 
 from gym_robust_nav.geometry.rays import Rays
 from gym_robust_nav.geometry.robots import Body
-from gym_robust_nav.geometry.world import free_place, gap, is_inside_solid, set_heading
+from gym_robust_nav.geometry.world import (
+    add_box,
+    add_disc,
+    free_place,
+    gap,
+    is_inside_solid,
+    move_disc,
+    set_heading,
+)
 from gym_robust_nav.settings import setting
 from gym_robust_nav.task import Task, register_task
 
@@ -10,9 +18,12 @@ __all__ = [
     "Body",
     "Rays",
     "Task",
+    "add_box",
+    "add_disc",
     "free_place",
     "gap",
     "is_inside_solid",
+    "move_disc",
     "register_task",
     "set_heading",
     "setting",

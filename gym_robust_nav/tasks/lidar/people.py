@@ -1,0 +1,73 @@
+"""People: discs that walk in straight lines between free places, and never into a robot."""
+
+import math
+
+from gym_robust_nav import rng
+from gym_robust_nav._native import Array
+from gym_robust_nav.geometry.world import World, add_disc, free_place, gap, move_disc
+from gym_robust_nav.task import Params
+from gym_robust_nav.tasks.lidar.step import squared_distance_to_move
+
+RADIUS = 0.25
+SLOWEST, FASTEST = 0.3, 1.2
+# A world remembers these numbers for each person.
+SHAPE, X, Y, STEP_X, STEP_Y, STEPS_LEFT = range(6)
+NUMBERS = 6
+
+_ROOM = 0.05  # A person keeps this far from walls and robots.
+_LONGEST_WALK = 6.0
+_PLACES_TRIED = 200
+_AWAY = 1e6
+
+
+def add_people(params: Params, world: World, memory: Array, key: rng.Key) -> bool:
+    """Returns False if there is no room for one."""
+    for i in range(params.people):
+        person = memory[NUMBERS * i :]
+        for attempt in range(_PLACES_TRIED):
+            x, y = free_place(world, rng.draw(rng.draw(key, i), attempt))
+            if math.isnan(x):
+                return False
+            if _room_at(world, x, y) > 0:
+                person[SHAPE], person[X], person[Y] = add_disc(world, x, y, RADIUS), x, y
+                break
+        else:
+            return False
+    return True
+
+
+def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Key) -> None:
+    limit = (RADIUS + world.scene.radius + _ROOM) ** 2
+    for i in range(params.people):
+        person = memory[NUMBERS * i :]
+        if person[STEPS_LEFT] < 1:
+            _plan_walk(params, world, person, rng.draw(key, i))
+        step_x, step_y = person[STEP_X], person[STEP_Y]
+        for robot in range(len(robots)):
+            dx, dy = robots[robot, 0] - person[X], robots[robot, 1] - person[Y]
+            if dx * step_x + dy * step_y > 0 and squared_distance_to_move(dx, dy, step_x, step_y) < limit:
+                person[STEPS_LEFT] = 0
+        if person[STEPS_LEFT] >= 1:
+            person[X], person[Y] = person[X] + step_x, person[Y] + step_y
+            person[STEPS_LEFT] -= 1
+        move_disc(world, int(person[SHAPE]), person[X], person[Y])
+
+
+def _plan_walk(params: Params, world: World, person: Array, key: rng.Key) -> None:
+    """Pick a direction and a speed, and find how far that way is free."""
+    angle, speed = math.tau * rng.uniform(key), SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key)
+    cos, sin, free = math.cos(angle), math.sin(angle), 0.0
+    move_disc(world, int(person[SHAPE]), _AWAY, _AWAY)  # A person is not in their own way.
+    while free < _LONGEST_WALK:
+        # Any stride within the room at its start is free. The first may begin close to a wall.
+        room = _room_at(world, person[X] + free * cos, person[Y] + free * sin)
+        if room < 0 and free > 0:
+            break
+        free += max(room, 0.0) + _ROOM / 2
+    stride = speed * params.dt
+    person[STEP_X], person[STEP_Y] = stride * cos, stride * sin
+    person[STEPS_LEFT] = (free - _ROOM / 2) // stride
+
+
+def _room_at(world: World, x: float, y: float) -> float:
+    return gap(world, x, y) + world.scene.radius - RADIUS - _ROOM
