@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.task import TASKS
 from gym_robust_nav.maps import Disc, Map, Polygon
+from gym_robust_nav.task import TASKS
 from tests.episodes import observe, script
 
 SENSOR_FAULTS = [
@@ -150,7 +150,7 @@ def test_a_bad_setting_is_named_in_one_line(door, env_id, settings, message):
 
 def test_numpy_values_are_plain_settings():
     given = {"layout": np.int64(2), "disturbance": np.float32(0.5), "target": np.array([300, 200])}
-    config = gym.make(NAVIGATION, **given).unwrapped.config
+    config = gym.make(NAVIGATION, **given).unwrapped.task
     assert config == TASKS[NAVIGATION](layout=2, disturbance=0.5, target=(300, 200))
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import enum
 import functools
-from gym_robust_nav._native.fingerprint import functions_used
 import typing
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
@@ -11,6 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from gym_robust_nav._native import Array, Record
+from gym_robust_nav._native.fingerprint import functions_used
 from gym_robust_nav.settings import REQUIRED, Settings, setting
 
 NEVER = 2**62  # It is a step that no episode reaches.
@@ -97,7 +97,7 @@ class Fault(Settings):
 
     @property
     def memory_size(self) -> int:
-        """With any memory, `effect` also sees the steps before the fault, and cannot change them."""
+        """With any memory, `effect` also sees the steps before the fault, to no effect on them."""
         return 0
 
     @property

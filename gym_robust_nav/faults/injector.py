@@ -30,8 +30,9 @@ _EFFECT_ARGUMENTS = 0, np.zeros(0, int), np.zeros((0, 0), np.float32)
 _LACKING = {
     Signal.OBSERVATION: "it needs a Box observation: wrap the env in FlattenObservation first",
     Signal.ACTION: "it needs actions that flatten to a fixed number of values",
-    Signal.WHEELS: "it works only through the faults= keyword of a task with wheels",
-    Signal.RAYS: "it works only through the faults= keyword of a task with rays",
+    Signal.WHEELS: "it needs the faults= keyword of a task with wheels, such as "
+    "KheperaWallFollow-v1",
+    Signal.RAYS: "it needs the faults= keyword of a task with rays",
 }
 
 
@@ -106,7 +107,7 @@ class Injector(Repacking):
         return list(found.values())
 
     def faulty(self, steps: Array, changed: Array) -> Array:
-        """Bools [robot, value] for what a fault acts on in these steps, given which have changed."""
+        """Bools [robot, value] for what faults act on in these steps, given which have changed."""
         faulty, values = changed.copy(), np.arange(changed.shape[1])
         for place, (group, _) in self._groups.items():
             kind = KINDS[place.kind]

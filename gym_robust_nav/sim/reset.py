@@ -44,6 +44,7 @@ class Resetting(NamedTuple):
     state: State
     generate: Any
     begin: Any
+    scenes: Packed  # If some robot needs a floor of its own, it has a `Scene` [map, robot].
     setups: Packed  # It has a `Setup` for each map.
 
 
@@ -70,10 +71,12 @@ def reset_env(packed: Packed, thread: int, index: int, robot: int, rank: int) ->
             robot_at(state.robots, index * size + i).x = FAR
     for by_chance in False, True:  # Those whose start is given go first.
         for i in range(size) if robot == WHOLE_ENV else range(robot, robot + 1):
-            if math.isnan(setup.starts[i, X]) == by_chance and not _start(
-                job, setup, World(scene, variants, env.variant), index, i, max(i, rank)
-            ):
-                return i
+            if math.isnan(setup.starts[i, X]) == by_chance:
+                own = unpack(job.scenes, env.map * size + i) if count_packed(job.scenes) else scene
+                if not _start(
+                    job, setup, World(own, variants, env.variant), index, i, max(i, rank)
+                ):
+                    return i
     return SUCCEEDED
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.geometry.clutter import lay_out
 from gym_robust_nav.geometry.neighbour_lists import SKIN
-from gym_robust_nav.geometry.neighbours import neighbour_list
 from gym_robust_nav.geometry.queries import on_floor, robot_fits
 from gym_robust_nav.geometry.reachability import is_reachable, new_search, note_links, plan_search
 from gym_robust_nav.geometry.scene import (
     DRAFT,
     HOME,
+    Floor,
     Scene,
     Variants,
     build_variants,
@@ -33,6 +33,7 @@ from gym_robust_nav.sim.reset import HEADING, TARGET_X, Setup
 from gym_robust_nav.task import Task
 
 _NOWHERE = (math.nan,) * 3
+_FLOORS_KEPT = 8
 
 
 class Scenario:
@@ -58,7 +59,8 @@ class Scenario:
         if task.generate is not None:
             shapes = new_shapes(self.variants, *task.room_for_shapes())
             self.variants = self.variants._replace(shapes=shapes)
-        self._is_connected = not self.map.obstacles and (searched or not self.map.walls)
+        self._is_one_floor = searched or not self.map.walls
+        self._floors: dict[tuple[float, float], Floor] = {}
         self._first_piece = len(bare.obstacles)
         self.setup = self.plan(self._usual_starts(robots))
         if pieces:
@@ -84,12 +86,27 @@ class Scenario:
             ends = tuple(map(float, start[:2])), tuple(map(float, target[:2]))
             if (search := plan_search(self.scene, self.variants, *ends)) is None:
                 raise self.walled_off(*ends)
-        is_on_floor = all(on_floor(self.scene, *point) for point in points)
-        if task.has_target and not is_fixed and not (self._is_connected and is_on_floor):
+        is_open = not self.map.obstacles and all(map(self._is_on_the_floor, points))
+        if task.has_target and not is_fixed and not (is_open and self._is_one_floor):
             any_search = new_search(self.scene)
         if task.layout is None:
             clutter = clutter_of(self.scene, self._first_piece, task.gap, keep_out)
         return Setup(starts, keep_out, self.share_moved(None), search, any_search, clutter)
+
+    def own_floors(self, setup: Setup) -> dict[int, Floor]:
+        """By robot: where its one given end may be off the floor, the floor for its other end."""
+        floors = {}
+        for robot, row in enumerate(setup.starts.tolist() if self.task.has_target else ()):
+            ends = [(x, y) for x, y in (row[:HEADING], row[TARGET_X:]) if not math.isnan(x)]
+            if len(ends) == 1 and not self._is_on_the_floor(end := ends[0]):
+                if end not in self._floors:
+                    arena = dataclasses.replace(
+                        self.map, obstacles=(), start=(*end, 0), target=None
+                    )
+                    kept = self._floors if len(self._floors) < _FLOORS_KEPT else {}
+                    self._floors = kept | {end: find_floor(arena, self.task.radius)}
+                floors[robot] = self._floors[end]
+        return floors
 
     def check(self, setup: Setup, variant: int, names: Sequence[str] = ()) -> None:
         """Raise unless the given places suit a variant."""
@@ -148,12 +165,15 @@ class Scenario:
         origin = "in the map's frame" if frame and task.uses_frame else "from the lower left corner"
         return f"places are in {unit}, {origin}"
 
-    def walled_off(self, start: Any, target: Any) -> ValueError:
+    def walled_off(self, start: Any, target: Any, owner: str = "") -> ValueError:
         return ValueError(
-            f"the target {self._show(target)} is walled off from the start {self._show(start)}: no "
-            f"gap on the way is wide enough for the robot, {2 * self.task.radius:.3g} across "
-            f"({self.units})"
+            f"the target {self._show(target)}{owner} is walled off from the start "
+            f"{self._show(start)}: no gap on the way is wide enough for the robot, "
+            f"{2 * self.task.radius:.3g} across ({self.units})"
         )
+
+    def _is_on_the_floor(self, point: tuple[float, float]) -> bool:
+        return self._is_one_floor and on_floor(self.scene, *point)
 
     def _with_given_places(self) -> Map:
         """The map with the keywords `start` and `target`, if the task has them, for its own."""
@@ -193,7 +213,8 @@ class Scenario:
                     self._check_fit(self.scene, variants, variant, name + owner, place)
             if math.dist(start, target) <= getattr(self.task, "target_radius", 0):
                 raise ValueError(
-                    f"the start{owner} {self._show(start)} is already at the target {self._show(target)}"
+                    f"the start{owner} {self._show(start)} is already at the target "
+                    f"{self._show(target)}"
                 )
 
     def _check_fit(
@@ -208,14 +229,6 @@ class Scenario:
 
     def _show(self, place: Any) -> str:
         return "({:g}, {:g})".format(*self.to_user(place[:2]).round(9))
-
-
-def for_another_thread(setup: Setup, scene: Scene) -> Setup:
-    return setup._replace(
-        search=setup.search and setup.search.for_another_thread(),
-        any_search=setup.any_search and new_search(scene),
-        clutter=setup.clutter and setup.clutter._replace(found=neighbour_list(scene)),
-    )
 
 
 def _reach(task: Task) -> float:

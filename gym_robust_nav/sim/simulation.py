@@ -17,28 +17,17 @@ from gym_robust_nav._native.records import BATCH, RecordView, column
 from gym_robust_nav.faults import Faults
 from gym_robust_nav.faults.base import NEVER
 from gym_robust_nav.faults.injector import Injector
-from gym_robust_nav.geometry.queries import on_floor
-from gym_robust_nav.geometry.reachability import new_search
 from gym_robust_nav.geometry.robots import Pose
-from gym_robust_nav.geometry.scene import FIRST_ENV, HOME, Scene, whole_arena
+from gym_robust_nav.geometry.scene import FIRST_ENV, HOME
 from gym_robust_nav.maps import Map
-from gym_robust_nav.maps.base import read_pose
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim import drivers
 from gym_robust_nav.sim.actions import ActionFormat
-from gym_robust_nav.sim.assembly import channels_by_signal, completed, new_state
-from gym_robust_nav.sim.reset import (
-    NO_LAYOUT,
-    NO_VARIANT,
-    SUCCEEDED,
-    TARGET_X,
-    VARIANTS_TRIED,
-    WHOLE_ENV,
-    Resetting,
-    Setup,
-    reset_env,
-)
-from gym_robust_nav.sim.scenario import Scenario, for_another_thread
+from gym_robust_nav.sim.assembly import channels_by_signal, new_arrays, new_state
+from gym_robust_nav.sim.reset import SUCCEEDED, WHOLE_ENV, Setup
+from gym_robust_nav.sim.scenario import Scenario
+from gym_robust_nav.sim.snapshot import Snapshot
+from gym_robust_nav.sim.starts import bind_reset, explain_failure, plan_starts
 from gym_robust_nav.sim.state import FIRST_INFO, Physics, Results, State
 from gym_robust_nav.sim.step import move_robots, sense_robots
 from gym_robust_nav.sim.work_stealing import DONE, STEPPING, TOTALS, new_counters
@@ -80,8 +69,8 @@ class Simulation(Repacking):
         self.scenarios = [Scenario(task, source, envs, robots) for source in task.maps]
         self.action_format = ActionFormat(task.action_space(), self.size)
         self.observation_shape = (self.size, *task.observation_space().shape)
-        self._state = new_state(task, envs, robots, self.action_format, trails, fault_info)
-        self.envs, self.robots = self._state.envs, self._state.robots
+        self._arrays = new_arrays(task, envs, robots, self.action_format, trails, fault_info)
+        self.envs, self.robots = self._arrays.envs, self._arrays.robots
         self.envs["episode"] = _NO_SEED
         self.actions, self.latest = self.action_format.new_batch(), self.new_results()
         self._counters = new_counters(min(self.threads, available_cores()))
@@ -91,7 +80,7 @@ class Simulation(Repacking):
     @property
     def state(self) -> State:
         """It cannot be replaced, because the kernels were compiled for its types."""
-        return self._completed
+        return self._state
 
     @property
     def step_limit(self) -> int:
@@ -124,7 +113,7 @@ class Simulation(Repacking):
         wrong, nothing changes.
         """
         envs, options = np.arange(len(self.envs)) if envs is None else envs, options or {}
-        setups = self._plan(options, names)
+        setups = plan_starts(self.scenarios, options, names)
         with self.undone_on_error(envs):
             self.apply_options(envs, options)
             self.count_episodes(envs, seeds)
@@ -138,9 +127,8 @@ class Simulation(Repacking):
 
     def restart_robot(self, observations: Array, robot: int, rank: int) -> bool:
         """Start one robot of a crowd again in the same world, with the random streams of `rank`."""
-        return bool(
-            self._reset_envs(0, np.zeros(1, int), robot, rank, observations)[1] == SUCCEEDED
-        )
+        _, outcome = self._reset_envs(0, np.zeros(1, int), robot, rank, observations)
+        return bool(outcome == SUCCEEDED)
 
     def start_episodes(
         self,
@@ -151,9 +139,7 @@ class Simulation(Repacking):
     ) -> None:
         """Begin the episodes that some envs' seeds and counts stand at."""
         reset = (
-            self._reset_envs
-            if setups is None
-            else self._bind_reset(self.physics_for(self.state, setups))
+            self._bind_reset(self.physics_for(self.state, setups)) if setups else self._reset_envs
         )
         threads, outcomes = max(1, min(self.threads, len(envs) // _RESETS_A_THREAD)), []
         owners = envs // BATCH * threads // (len(self.envs) // BATCH + 1) if threads > 1 else None
@@ -165,9 +151,12 @@ class Simulation(Repacking):
         run_threads(threads, work)
         env, outcome = max(outcomes)
         if outcome != SUCCEEDED:
-            self._explain(env, outcome, setups, names)
-        for which, variant in {*self.envs[["map", "variant"]][envs].tolist()} if setups else ():
-            self.scenarios[which].check((setups or [])[which], variant, names)
+            record, scenario = self.envs[env], self.scenario(env)
+            setup = setups[record["map"]] if setups else scenario.setup
+            explain_failure(scenario, setup, record, outcome, names)
+        if setups:  # The kernel trusts that given places are free.
+            for which, variant in {*self.envs[["map", "variant"]][envs].tolist()}:
+                self.scenarios[which].check(setups[which], variant, names)
 
     def apply_options(self, envs: Any, options: Mapping[str, Any]) -> None:
         """Take the reset options that last until they are replaced."""
@@ -196,31 +185,15 @@ class Simulation(Repacking):
 
     @contextlib.contextmanager
     def undone_on_error(self, envs: Array) -> Iterator[None]:
-        injector, sensors = self.injector, self._state.sensors
-        whole = [self.envs, self.robots, *injector.arrays, *([sensors.groups] if sensors else [])]
-        # As bytes, records are copied much faster.
-        parts: list[tuple[Array, Any]] = [
-            (array.reshape(-1).view(np.uint8), ...) for array in whole
-        ]
-        records = self.envs[envs]
-        if (varied := records["variant"] != HOME).any():
-            for which in {*records["map"][varied].tolist()}:
-                rows = records["variant"][varied & (records["map"] == which)]
-                rows = np.append(rows, rows + len(self.envs)) if self.task.layout is None else rows
-                offsets, slabs, shapes = self.scenarios[which].variants
-                parts += [
-                    (each, rows)
-                    for each in (offsets, slabs, *(shapes or ()))
-                    if len(each) > FIRST_ENV
-                ]
-        saved = [array[part].copy() for array, part in parts]
+        injector = self.injector
+        snapshot = Snapshot(self._arrays, self.scenarios, injector, envs)
         try:
             yield
         except ValueError:
-            self.injector = injector
-            self.repack()
-            for (array, part), before in zip(parts, saved, strict=True):
-                array[part] = before
+            snapshot.restore()
+            if self.injector is not injector:
+                self.injector = injector
+                self.repack()
             raise
 
     # Steps.
@@ -247,16 +220,15 @@ class Simulation(Repacking):
 
     @functools.cached_property
     def single(self) -> tuple[Callable[[], tuple[float, int]], Any, list[Any], Array]:
-        """The step of a lone robot, where it reads the action, and where it writes the observation."""
+        """A lone robot's step, where it reads the action, and where it writes the observation."""
         step = Bound(drivers.step_single, [self._job]).unchecked
         return step, *self.action_format.inlet(self.actions), self.latest.observations[0]
 
     @functools.cached_property
     def crowd(self) -> tuple[Callable[[], int], Any, list[Any]]:
         """The step of one env's robots, and where it reads their actions. It writes `latest`."""
-        return Bound(drivers.step_crowd, [self._job]).unchecked, *self.action_format.inlet(
-            self.actions
-        )
+        step = Bound(drivers.step_crowd, [self._job]).unchecked
+        return step, *self.action_format.inlet(self.actions)
 
     def new_observations(self) -> Array:
         return np.empty(self.observation_shape, np.float32)
@@ -275,7 +247,7 @@ class Simulation(Repacking):
         return RecordView(self.robots, index)
 
     def robots_of(self, env: int) -> range:
-        count = self._state.robots_per_env
+        count = self.size // len(self.envs)
         return range(env * count, (env + 1) * count)
 
     def poses(self) -> Array:
@@ -309,7 +281,7 @@ class Simulation(Repacking):
 
     def fault_info(self, observations: Array) -> dict[str, Array]:
         """The ground truth about the latest observations."""
-        truth = self._state.true_observations.copy()
+        truth = self._arrays.true_observations.copy()
         faulty = self.injector.faulty(self.each("steps"), observations != truth)
         return {"faulty": faulty, "true_observation": truth}
 
@@ -317,23 +289,12 @@ class Simulation(Repacking):
 
     def physics_for(self, state: State, setups: list[Setup] | None = None) -> Physics:
         """For `self.state` or a variation of it, and for other starts than the usual ones."""
-        packed, task, scenes = (
-            Packed([state]),
-            type(self.task),
-            [each.scene for each in self.scenarios],
-        )
-        start_state = state if setups is None else self._with_wider_floors(state, setups)
-        own = [setups or [each.setup for each in self.scenarios]]
-        own += [[*map(for_another_thread, own[0], scenes)] for _ in range(self.threads - 1)]
-        jobs = [
-            Resetting(start_state, task.generate, task.begin, Packed(_alike(each, scenes)))
-            for each in own
-        ]
+        packed, setups = Packed([state]), setups or [each.setup for each in self.scenarios]
         return Physics(
             state,
             Bound(move_robots, [packed], self.actions, 0, 0),
             Bound(sense_robots, [packed], self.latest.observations, 0, 0),
-            Bound(reset_env, [Packed(jobs)], 0, 0, 0, 0),
+            bind_reset(state, self.scenarios, setups, self.threads),
         )
 
     @functools.cached_property
@@ -341,8 +302,8 @@ class Simulation(Repacking):
         return self.physics_for(self.state)
 
     @functools.cached_property
-    def _completed(self) -> State:
-        return completed(self._state, self.task, self.scenarios, self.injector, self._step_limit)
+    def _state(self) -> State:
+        return new_state(self.task, self._arrays, self.scenarios, self.injector, self._step_limit)
 
     @functools.cached_property
     def _job(self) -> Packed:
@@ -368,97 +329,9 @@ class Simulation(Repacking):
     def _bind_reset(self, physics: Physics) -> Bound:
         return Bound(drivers.reset_envs, [Packed([physics])])
 
-    def _plan(self, options: Mapping[str, Any], names: Sequence[str]) -> list[Setup] | None:
-        """The setups for the options "pose" and "target", if either is given."""
-        given = {
-            name: options[name] for name in ("pose", "target") if options.get(name) is not None
-        }
-        if not given:
-            return None
-        if "target" in given and not self.task.has_target:
-            raise ValueError(f"target is not a reset option: {self.task.env_id} has no target")
-        setups = []
-        for scenario in self.scenarios:
-            starts = scenario.setup.starts.copy()
-            for name, places in given.items():
-                for robot, place in places.items() if names else [("", places)]:
-                    pose, row = (
-                        scenario.from_user(read_pose(name, place)),
-                        starts[names.index(robot) if names else 0],
-                    )
-                    row[slice(TARGET_X) if name == "pose" else slice(TARGET_X, None)] = pose[
-                        : 3 if name == "pose" else 2
-                    ]
-            setups.append(scenario.plan(starts, names))
-        return setups
-
-    def _with_wider_floors(self, state: State, setups: list[Setup]) -> State:
-        """A robot whose one given end is off the floor must find its other end there too."""
-        maps = []
-        for scenario, setup in zip(self.scenarios, setups, strict=True):
-            scene, rows = scenario.scene, setup.starts
-            ends = np.fmax(rows[:, :2], rows[:, TARGET_X:])[
-                np.isnan(rows[:, 0]) != np.isnan(rows[:, TARGET_X])
-            ]
-            if self.task.has_target and not all(on_floor(scene, *end) for end in ends.tolist()):
-                scene = scene._replace(floor=whole_arena(scene.width, scene.height))
-            maps.append((scene, scenario.variants))
-        return state._replace(worlds=state.worlds._replace(maps=Packed(maps)))
-
-    def _explain(
-        self, env: int, outcome: int, setups: list[Setup] | None, names: Sequence[str]
-    ) -> None:
-        """Raise the error for a reset that failed."""
-        record, scenario = self.envs[env], self.scenario(env)
-        setup = setups[record["map"]] if setups else scenario.setup
-        if outcome == NO_LAYOUT:
-            scenario.lay_out(setup, int(record["seed"]), -1 - int(record["episode"]))
-        if outcome == NO_VARIANT:
-            raise ValueError(
-                f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left "
-                "a way to the target: lower disturbance or displacement, or move the start"
-            )
-        scenario.check(setup, int(record["variant"]), names)
-        given, row = ~np.isnan(setup.starts[:, 0]), setup.starts[outcome]
-        if given[outcome] and len(given) > 1:
-            others = np.delete(setup.starts[:, :2], outcome, axis=0)
-            if (
-                np.nanmin(np.hypot(*(others - row[:2]).T), initial=np.inf)
-                < 2.001 * self.task.radius
-            ):
-                raise ValueError(f"the pose of {names[outcome]} overlaps another robot's")
-        if not np.isnan(row).any():
-            raise ValueError(
-                f"{names[outcome] if names else 'robot'}: {scenario.walled_off(row, row[TARGET_X:])}"
-            )
-        if (
-            len(given) > 1
-            and not given[outcome]
-            and (placed := given.sum() + (~given[:outcome]).sum())
-        ):
-            raise ValueError(
-                f"only {placed:,} of {len(given):,} robots found room to start: use fewer"
-            )
-        raise ValueError(
-            f"the map has no room for the robot, {2 * self.task.radius:.3g} across, to start"
-            f"{' with a way to a target' if self.task.has_target else ''} ({scenario.units}): "
-            "try another start, or a larger scale"
-        )
-
     def _to_user(self, places: Array) -> Array:
         if self.task.uses_frame:
             maps = self.each("map")
             for which in np.unique(maps).tolist():
                 places[maps == which] = self.scenarios[which].to_user(places[maps == which])
         return places
-
-
-def _alike(setups: list[Setup], scenes: list[Scene]) -> list[Setup]:
-    """The maps' setups must have one type, so if one has a search, all get one."""
-    for name in "search", "any_search":
-        if any(getattr(each, name) for each in setups):
-            setups = [
-                each._replace(**{name: getattr(each, name) or new_search(scene)})
-                for each, scene in zip(setups, scenes, strict=True)
-            ]
-    return setups

@@ -19,9 +19,7 @@ forms = pytest.mark.parametrize("make", [gym.make, gym.make_vec, parallel_env])
 
 @both
 @forms
-@pytest.mark.parametrize(
-    "name", ["disturbance", "faults", "map", "threads", "render_mode", "config"]
-)
+@pytest.mark.parametrize("name", ["disturbance", "faults", "map", "threads", "render_mode", "task"])
 def test_a_keyword_cannot_be_set_as_an_attribute(env_id, make, name):
     with pytest.raises(AttributeError, match=name):
         setattr(make(env_id).unwrapped, name, 1)
@@ -78,5 +76,5 @@ def test_a_spec_with_objects_for_keywords_survives_json(make, keywords):
     arena = arenas.ARENAS["garden"]()
     env = make(KHEPERA, map=arena, faults=[Noise(2, 0.1)], noise=np.float32(2), **keywords)
     again = make(EnvSpec.from_json(env.spec.to_json()))
-    assert again.unwrapped.config.faults == (Noise(2, 0.1),)
+    assert again.unwrapped.task.faults == (Noise(2, 0.1),)
     assert_same(env.reset(seed=1), again.reset(seed=1))

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION, evaluate
-from gym_robust_nav.task import TASKS
-from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.files import MANIFEST
 from gym_robust_nav.robustness.reading import read_episode
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.task import TASKS
 from tests.maps.grids import outlines, write_ros
 
 FIRST_STATES = {  # the robot's place, and that of a pixel of speckle
@@ -30,8 +30,8 @@ def lab(tmp_path):
 @pytest.mark.parametrize("env_id", FIRST_STATES)
 def test_stored_keywords_make_the_world_that_they_made(lab, env_id, suffix):
     stored = {"map": str(lab.with_suffix(suffix)), "scale": None, "disturbance": 1}
-    config = TASKS[env_id]
-    simulation = Simulation(config.from_dict(upgrade_keywords(stored, config.radius)))
+    task = TASKS[env_id]
+    simulation = Simulation(task.from_dict(upgrade_keywords(stored, task().radius)))
     simulation.reset(simulation.new_observations(), seeds=[1])
     found = np.r_[simulation.pose(0)[:2], simulation.world(0).obstacle_positions[0]]
     assert found == pytest.approx(FIRST_STATES[env_id], abs=1e-3)

@@ -24,7 +24,7 @@ def every_place(source):
     """Starts and targets of both tasks, alone and in crowds, as shares of the arena's side."""
     found = []
     for start in "wall", "anywhere", "fixed":
-        side = gym.make(KHEPERA, map=source).unwrapped.simulation.stage.map.size[0]
+        side = gym.make(KHEPERA, map=source).unwrapped.simulation.scenario().map.size[0]
         found += list(random_starts(30, map=source, start=start) / side)
     env = gym.make(NAVIGATION, map=source).unwrapped
     env.reset(seed=0)
@@ -110,9 +110,9 @@ def test_a_small_floor_in_a_vast_solid_margin_is_found():
 
 @pytest.mark.parametrize("side", [3, 30, 900])
 def test_the_floor_of_a_map_in_metres_ends_at_a_thin_wall(side):
-    from gym_robust_nav.maps.floor import find_floor
     from gym_robust_nav.geometry.queries import random_place
     from gym_robust_nav.geometry.scene import HOME, build_variants
+    from gym_robust_nav.maps.floor import find_floor
 
     walls = [hollow(0.1 * side, 0.1 * side, 0.9 * side, 0.9 * side, 0.01), Disc((1, 1), 0.05)]
     arena = Map((side, side), walls)

@@ -26,7 +26,8 @@ def placed(env_id, *poses, target=(560, 360), **settings):
     """Robots at given poses in an empty arena, and their first observations."""
     empty = {"coverage": 0} if env_id == NAVIGATION else {"map": "box", "noise": 0}
     env = parallel_env(env_id, len(poses), **empty, **settings)
-    options = {"pose": dict(zip(env.possible_agents, poses, strict=True)), "target": target}
+    options = {"pose": dict(zip(env.possible_agents, poses, strict=True))}
+    options["target"] = target if env_id == NAVIGATION else None
     return env, env.reset(seed=0, options=options)[0]
 
 

@@ -64,8 +64,8 @@ def test_restarts_differ_and_never_overlap(env_id, settings):
             env.restart(agent)
             starts.add(env.poses[agent])
         pairs = itertools.combinations(env.poses.values(), 2)
-        assert min(math.dist(a[:2], b[:2]) for a, b in pairs) >= 2 * env.config.radius
-    assert len(starts) > 90  # navigation draws from a grid, so a few may repeat
+        assert min(math.dist(a[:2], b[:2]) for a, b in pairs) >= 2 * env.task.radius
+    assert len(starts) == 100
 
 
 def test_only_a_robot_that_has_left_can_restart():

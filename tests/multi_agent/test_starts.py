@@ -85,7 +85,10 @@ def test_no_obstacle_moves_onto_a_given_pose():
         ({"target": {"robot_1": (-5, 20)}}, "target of robot_1"),
         ({"pose": {"robot_0": (20, 20), "robot_1": (25, 20)}}, "robot_1 overlaps"),
         ({"pose": {"robot_1": (20, 20)}, "target": (200, 50)}, "robot_1 is walled off"),
-        ({"pose": {"robot_1": (200, 52)}, "target": (200, 50)}, "robot_1 would start at"),
+        (
+            {"pose": {"robot_1": (200, 52)}, "target": (200, 50)},
+            r"robot_1 \(200, 52\) is already at",
+        ),
     ],
 )
 def test_a_bad_reset_names_its_cause_and_changes_nothing(options, cause):

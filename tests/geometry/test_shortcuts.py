@@ -1,13 +1,13 @@
-"""Leeways, patches and culling must change nothing: long walks, against tests that use none."""
+"""Clearances, neighbour lists and culling must change nothing, over long walks."""
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.task import NavigationConfig
-from gym_robust_nav.maps import Disc, Map, Polygon
 from gym_robust_nav.geometry.queries import measure_gaps
+from gym_robust_nav.maps import Disc, Map, Polygon
+from gym_robust_nav.tasks.navigation import Navigation
 from tests.oracles import tasks
 from tests.oracles.geometry import Solids
 from tests.wrappers.lanes import actions_for, assert_same
@@ -21,7 +21,7 @@ def wheel(corners, radius, centre):
 
 
 def knobbly():
-    """Round its shapes, a patch takes one block, or several, or has too few."""
+    """Round its shapes, a list takes one block, or several, or has too few."""
     shapes = [Polygon(wheel(n, 9, (30 + 28 * i, 30))) for i, n in enumerate((3, 14, 22, 70))]
     return Map((137, 61), obstacles=[*shapes, Disc((45, 50), 3)], start=(9, 30), target=(130, 7))
 
@@ -40,12 +40,13 @@ both_observations = pytest.mark.parametrize("observation", ["paper", "rays"])
 def test_a_move_is_blocked_exactly_where_the_robot_would_not_fit(world, observation):
     env = gym.make_vec(NAVIGATION, LANES, observation=observation, **WORLDS[world])
     env.reset(seed=0)
-    state, each, gap, bumps = env.simulation.state, env.simulation.each, np.empty(1), 0
+    scenario, each, gap, bumps = env.simulation.scenario(), env.simulation.each, np.empty(1), 0
     for actions in actions_for(env, 1_200):
         aims = np.stack([each("x") + each("cos"), each("y") + each("sin")], axis=1)
-        moving, expected = np.flatnonzero((actions == 0) & ~each("resting")), []
+        moving, expected = np.flatnonzero((actions == 0) & ~each("done")), []
         for lane in moving:
-            measure_gaps(state.scene, state.worlds, state.lanes["world"][lane], aims[[lane]], gap)
+            variant = env.simulation.envs["variant"][lane]
+            measure_gaps(scenario.scene, scenario.variants, variant, aims[[lane]], gap)
             expected.append(gap[0] < 0)
         assert env.step(actions)[0][moving, 0].tolist() == expected
         bumps += sum(expected)
@@ -53,18 +54,18 @@ def test_a_move_is_blocked_exactly_where_the_robot_would_not_fit(world, observat
 
 
 @in_every_world
-def test_rays_read_the_same_without_patches(world, monkeypatch):
+def test_rays_read_the_same_without_neighbour_lists(world, monkeypatch):
     env = gym.make_vec(NAVIGATION, LANES, **WORLDS[world])
-    monkeypatch.setattr(NavigationConfig, "patch_blocks", 0)
+    monkeypatch.setattr(Navigation, "neighbour_blocks", lambda _: 0)
     plain = gym.make_vec(NAVIGATION, LANES, **WORLDS[world])
-    assert env.simulation.state.patches and not plain.simulation.state.patches
+    assert env.simulation.state.lists and not plain.simulation.state.lists
     assert_same(env.reset(seed=0), plain.reset(seed=0))
     for actions in actions_for(env, 3_000):
         assert_same(env.step(actions), plain.step(actions))
 
 
 def test_many_kheperas_among_very_short_walls():
-    """Each sees many blocks of segments, more in all than one list of sightings holds."""
+    """Each sees many blocks of segments, more in all than one list of candidates holds."""
     room = Polygon(Polygon.rectangle(0, 0, 420, 420).points, [wheel(500, 200, (210, 210))])
     world = Map((420, 420), [room])
     env, solids = gym.make_vec(KHEPERA, 140, map=world, noise=0), Solids(world)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
 from gym_robust_nav.faults import Delay, Stuck, WeakWheel, read_faults
 from tests.episodes import observe, play, script
 from tests.oracles import tasks
@@ -197,7 +197,7 @@ def test_dataclasses_and_json_are_the_same_faults():
         ({"sensor": 0}, "kind"),
         ("stuck", "expected a dict"),
         ({"kind": "stuck", "sensor": 8}, "sensor must be from 0 to 7"),
-        *(({"kind": "stuck", "sensor": s}, "sensor") for s in (-1, [], [1, 1], 1.5, True, "all")),
+        *(({"kind": "stuck", "sensor": s}, "sensor") for s in (-1, [], [1, 1], 1.5, True, "each")),
         ({"kind": "stuck", "sensor": 0, "value": 1023}, "value must be from 0 to 1"),
         ({"kind": "stuck", "sensor": 0, "value": float("nan")}, "value must be from .*, not nan"),
         ({"kind": "frozen", "sensor": 0, "value": 1}, "unknown setting 'value'"),
@@ -221,5 +221,5 @@ def test_a_bad_fault_is_named(fault, message):
 
 
 def test_navigation_has_no_wheels():
-    with pytest.raises(ValueError, match=KHEPERA):
+    with pytest.raises(ValueError, match=KHEPERA_V1):
         gym.make(NAVIGATION, faults=WeakWheel("left", 0.5))

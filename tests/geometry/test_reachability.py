@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import NAVIGATION
-from gym_robust_nav.maps import Disc, Map, Polygon
 from gym_robust_nav.geometry.reachability import is_reachable, plan_search
 from gym_robust_nav.geometry.scene import FIRST_ENV, HOME
+from gym_robust_nav.maps import Disc, Map, Polygon
 from tests.oracles import worlds
 from tests.oracles.geometry import Solids
 
@@ -131,8 +131,8 @@ def test_a_variant_that_closes_the_way_is_redrawn():
 @pytest.mark.parametrize("layout", [1, 3, 4, 5])
 def test_skipping_unmoved_bodies_and_trying_boxes_first_never_changes_the_answer(layout):
     settings = {"size": (320, 90), "gap": 4, "coverage": 0.16, "layout": layout, "disturbance": 0}
-    stage = gym.make("RobustNav-v0", **settings).unwrapped.simulation.stage
-    scene, worlds, noted = stage.scene, stage.worlds, stage.course.trip
+    scenario = gym.make("RobustNav-v0", **settings).unwrapped.simulation.scenario()
+    scene, worlds, noted = scenario.scene, scenario.variants, scenario.setup.search
     thorough = plan_search(scene, worlds, noted.start, noted.target)._replace(rough_first=False)
     generator, answers = np.random.default_rng(layout), []
     for _ in range(400):
