@@ -61,7 +61,11 @@ _type_of_own = functools.cache(_type_of_plain)
 @functools.cache
 def _type_of_marked(function: Any) -> FunctionType:
     source = function.__wrapped__
-    return _define(f"{function.__name__}_{fingerprint(function)}_", source, getattr(source, "compiler", HelperCompiler))
+    return _define(
+        f"{function.__name__}_{fingerprint(function)}_",
+        source,
+        getattr(source, "compiler", HelperCompiler),
+    )
 
 
 def _define(name: str, function: Callable[..., Any], compiler: type) -> FunctionType:

@@ -50,7 +50,10 @@ class _IndependentLibrary(_HelperLibrary):
     def add_ir_module(self, module: Any) -> None:
         """Do for every loop what `#pragma omp simd` does in C."""
         group, loop, node = _Distinct(module), _Distinct(module), module.add_metadata
-        options = [["llvm.loop.parallel_accesses", group], ["llvm.loop.interleave.count", ir.IntType(32)(1)]]
+        options = [
+            ["llvm.loop.parallel_accesses", group],
+            ["llvm.loop.interleave.count", ir.IntType(32)(1)],
+        ]
         loop.operands = loop, *map(node, options)
         for block in (block for function in module.functions for block in function.blocks):
             for each in block.instructions:

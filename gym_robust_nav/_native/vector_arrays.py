@@ -39,7 +39,9 @@ def put(call: Call, array: Any, first: Any, values: Any) -> None:
     call.builder.store(values, _span(call, array, first), align=1)
 
 
-@instruction(lambda table, count, chosen, fields: types.int64(table, types.int64, types.int64, fields))
+@instruction(
+    lambda table, count, chosen, fields: types.int64(table, types.int64, types.int64, fields)
+)
 def append(call: Call, table: Any, count: Any, chosen: Any, fields: Any) -> Any:
     """Add the slots whose bits are set in `chosen` to a table [field, entry] that has `count`.
 
@@ -48,7 +50,10 @@ def append(call: Call, table: Any, count: Any, chosen: Any, fields: Any) -> Any:
     builder, view = call.builder, _view(call, call.kinds[0], table)
     orders = call.context.make_constant_array(builder, _ORDERS_TYPE, _ORDERS)
     order = builder.load(_row(call, [_ORDERS_TYPE, types.int64], orders, [chosen]), align=1)
-    order = builder.and_(builder.zext(order, ir.VectorType(INDEX, WIDTH)), ir.VectorType(INDEX, WIDTH)([WIDTH - 1] * WIDTH))
+    order = builder.and_(
+        builder.zext(order, ir.VectorType(INDEX, WIDTH)),
+        ir.VectorType(INDEX, WIDTH)([WIDTH - 1] * WIDTH),
+    )
     columns = builder.extract_value(view.shape, 1)
     _check(call, builder.add(count, count.type(WIDTH - 1)), columns)
     for field, values in enumerate(cgutils.unpack_tuple(builder, fields)):
@@ -56,7 +61,9 @@ def append(call: Call, table: Any, count: Any, chosen: Any, fields: Any) -> Any:
         for slot in map(INDEX, range(WIDTH)):
             value = builder.extract_element(values, builder.extract_element(order, slot))
             moved = builder.insert_element(moved, value, slot)
-        place = builder.gep(view.data, [builder.add(builder.mul(columns, count.type(field)), count)])
+        place = builder.gep(
+            view.data, [builder.add(builder.mul(columns, count.type(field)), count)]
+        )
         builder.store(moved, builder.bitcast(place, values.type.as_pointer()), align=1)
     return builder.add(count, builder.ctpop(chosen))
 

@@ -139,7 +139,9 @@ def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: RayGroup) -> Floa
     along, left = in_frame(capsule, (x - capsule.x) + rays.x, (y - capsule.y) + rays.y)
     ahead, leftward = in_frame(capsule, rays.dx, rays.dy)
     radius = capsule.radius + np.float32(rays.sweep_radius)
-    distance = cast_at_side(along, left, ahead, leftward, capsule.length, radius, np.float32(rays.slack))
+    distance = cast_at_side(
+        along, left, ahead, leftward, capsule.length, radius, np.float32(rays.slack)
+    )
     if radius > 0:
         for from_end in along, along - capsule.length:
             distance = minimum(distance, cast_at_disc(from_end, left, ahead, leftward, radius))
@@ -148,7 +150,13 @@ def cast(capsule: Capsule, x: np.float32, y: np.float32, rays: RayGroup) -> Floa
 
 @inline
 def cast_at_side(
-    along: Float8, left: Float8, ahead: Float8, leftward: Float8, length: Float8, radius: Float8, slack: Float8
+    along: Float8,
+    left: Float8,
+    ahead: Float8,
+    leftward: Float8,
+    length: Float8,
+    radius: Float8,
+    slack: Float8,
 ) -> Float8:
     """To a capsule's straight sides, for rays whose origins and directions are in its frame."""
     slack += np.float32(1e-6) * length

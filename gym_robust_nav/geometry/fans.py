@@ -42,7 +42,9 @@ from gym_robust_nav.geometry.rays import DX, DY, RayTable
 from gym_robust_nav.geometry.robots import Worlds, world_of
 from gym_robust_nav.geometry.scene import cell_of
 
-_ROOM = 256  # When so many capsules of one kind are listed, they are cast at, and the list restarts.
+_ROOM = (
+    256  # When so many capsules of one kind are listed, they are cast at, and the list restarts.
+)
 _ANGLE_ERROR = 1e-3  # `_angle_of` is no farther out than this.
 _new_table = on_stack((5, _ROOM + 2 * WIDTH), np.float32)  # [field, capsule]
 _new_hits = on_stack((7, 2 * _ROOM + 4 * WIDTH), np.float32)  # It adds the first and last groups.
@@ -71,7 +73,9 @@ class _Listed(NamedTuple):
 
 
 @inline
-def cast_fans(worlds: Worlds, lists: None, rays: RayTable, robots: Record, first: int, ranges: Array) -> None:
+def cast_fans(
+    worlds: Worlds, lists: None, rays: RayTable, robots: Record, first: int, ranges: Array
+) -> None:
     """Write the ranges [robot, group, ray] of a batch's active robots, and their clearances."""
     discs, edges, (ahead, left, first_angle, spacing) = _new_table(), _new_table(), rays.fan
     for i in true_indices(robots.active):
@@ -87,12 +91,19 @@ def cast_fans(worlds: Worlds, lists: None, rays: RayTable, robots: Record, first
             store(full(rays.max_range), ranges, i, group)
         scene, variants, variant = world_of(worlds, robot)
         cell, context = cell_of(scene.sight, robot.x, robot.y), (scanner, discs, edges)
-        run = uint64(scene.sight.cell_starts[cell]), uint64(scene.sight.cell_starts[cell + uint64(1)]), UNMOVED, UNMOVED
+        run = (
+            uint64(scene.sight.cell_starts[cell]),
+            uint64(scene.sight.cell_starts[cell + uint64(1)]),
+            UNMOVED,
+            UNMOVED,
+        )
         listed = _list(_Listed(0, 0, full(FAR), full(FAR)), context, scene.sight.blocks, run)
         listed = fold_movable(_list, listed, context, scene, variants, variant, robot.x, robot.y)
         _cast_at_discs(scanner, discs, listed.discs)
         _cast_at_edges(scanner, edges, listed.edges)
-        nearest = min(smallest(minimum(listed.nearest_disc, sqrt(listed.nearest_edge))), rays.max_range)
+        nearest = min(
+            smallest(minimum(listed.nearest_disc, sqrt(listed.nearest_edge))), rays.max_range
+        )
         robot.clearance = nearest - math.sqrt(ahead * ahead + left * left) - worlds.body.radius
 
 
@@ -107,7 +118,9 @@ def _list(listed: _Listed, context: Any, blocks: Array, run: Run) -> _Listed:
         if bits(capsules.radius > 0):
             gaps = where(capsules.radius > 0, sqrt(x * x + y * y) - capsules.radius, FAR)
             nearest_disc = minimum(nearest_disc, gaps)
-            disc_count = append(discs, disc_count, bits(gaps < scanner.max_range), (x, y, capsules.radius))
+            disc_count = append(
+                discs, disc_count, bits(gaps < scanner.max_range), (x, y, capsules.radius)
+            )
             if disc_count >= _ROOM:
                 _cast_at_discs(scanner, discs, disc_count)
                 disc_count = 0
@@ -117,7 +130,9 @@ def _list(listed: _Listed, context: Any, blocks: Array, run: Run) -> _Listed:
             squared = where(capsules.length > 0, beyond * beyond + left * left, FAR)
             nearest_edge = minimum(nearest_edge, squared)
             seen = bits((squared < scanner.max_range * scanner.max_range) & (left > 0))
-            edge_count = append(edges, edge_count, seen, (x, y, capsules.ux, capsules.uy, capsules.length))
+            edge_count = append(
+                edges, edge_count, seen, (x, y, capsules.ux, capsules.uy, capsules.length)
+            )
             if edge_count >= _ROOM:
                 _cast_at_edges(scanner, edges, edge_count)
                 edge_count = 0
@@ -162,13 +177,23 @@ def _cast_at_edges(scanner: _Scanner, edges: Array, count: int) -> None:
         while group <= last:
             dx, dy = load(scanner.directions, group, DX), load(scanner.directions, group, DY)
             ahead, leftward = in_frame(edge, dx, dy)
-            _shorten(scanner, group, cast_at_side(along, left, ahead, leftward, edge.length, edge.radius, scanner.slack))
+            _shorten(
+                scanner,
+                group,
+                cast_at_side(along, left, ahead, leftward, edge.length, edge.radius, scanner.slack),
+            )
             group = following(group)
 
 
 @inline
 def _list_hits(
-    scanner: _Scanner, hits: Array, found: int, count: int, least: Float8, width: Float8, fields: Any
+    scanner: _Scanner,
+    hits: Array,
+    found: int,
+    count: int,
+    least: Float8,
+    width: Float8,
+    fields: Any,
 ) -> int:
     """Add those of the first `count` capsules whose angles hold a ray, with those rays' groups."""
     least = least - scanner.margin - scanner.first_angle

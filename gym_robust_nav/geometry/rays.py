@@ -78,9 +78,15 @@ class Rays:
         """If thin rays rise evenly in angle from one origin: that, the first angle, and the step."""
         angles, origins = np.ravel(self.angles).astype(float), np.reshape(self.origins, (-1, 2))
         spacing = float(np.diff(angles).mean()) if len(angles) > 1 else 1.0
-        is_even = spacing > 1e-6 and np.allclose(angles, angles[0] + spacing * np.arange(len(angles)), 0, 1e-5)
+        is_even = spacing > 1e-6 and np.allclose(
+            angles, angles[0] + spacing * np.arange(len(angles)), 0, 1e-5
+        )
         fits = -math.pi - 1e-6 <= angles[0] and angles[-1] <= math.pi + 1e-6
-        if not (is_even and fits and (origins == origins[0]).all()) or self.sweep_radius or self.dtype != np.float32:
+        if (
+            not (is_even and fits and (origins == origins[0]).all())
+            or self.sweep_radius
+            or self.dtype != np.float32
+        ):
             return None
         return float(origins[0, 0]), float(origins[0, 1]), float(angles[0]), spacing
 
@@ -101,7 +107,9 @@ class RayTable(NamedTuple):
     def for_each(self, robots: int) -> "RayTable":
         """A table in which each robot's rays can be turned, to anywhere."""
         wedge = self.wedge and ((0.0, 0.0), (0.0, 0.0))
-        return self._replace(rows=self.rows.repeat(robots, axis=0), most_turned=np.zeros(robots), wedge=wedge)
+        return self._replace(
+            rows=self.rows.repeat(robots, axis=0), most_turned=np.zeros(robots), wedge=wedge
+        )
 
 
 @inline

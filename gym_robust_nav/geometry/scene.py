@@ -200,14 +200,19 @@ def without_bodies(variants: Variants) -> Variants:
     return Variants(variants.offsets[:1], np.zeros_like(variants.slabs[:1]))
 
 
-def _grid(size: tuple[float, float], walls: Array, side: float, reach: float, offset: float, spare: int) -> Sight:
+def _grid(
+    size: tuple[float, float], walls: Array, side: float, reach: float, offset: float, spare: int
+) -> Sight:
     """List the walls within reach of each cell, after `spare` empty blocks.
 
     Edges are left out if they face away from every point within `offset` of the cell.
     """
     side = max(side, math.sqrt(math.prod(size) / _MAX_CELLS), max(size) / _MAX_CELLS)
     columns, rows = (int(extent / side) + 2 for extent in size)
-    counts, layout = np.zeros(columns * rows, np.int64), (float(side), columns, rows, float(reach), float(offset))
+    counts, layout = (
+        np.zeros(columns * rows, np.int64),
+        (float(side), columns, rows, float(reach), float(offset)),
+    )
     _list_walls(walls, *layout, counts, empty_blocks(0))
     starts = spare + np.concatenate([[0], np.cumsum(-(-counts // WIDTH))])
     blocks = empty_blocks(starts[-1])
@@ -224,7 +229,14 @@ def _measure_boxes(capsules: Array, bodies: Array) -> None:
 
 @kernel
 def _list_walls(
-    walls: Array, side: float, columns: int, rows: int, reach: float, offset: float, slots: Array, blocks: Array
+    walls: Array,
+    side: float,
+    columns: int,
+    rows: int,
+    reach: float,
+    offset: float,
+    slots: Array,
+    blocks: Array,
 ) -> None:
     """Give each wall the next slot of every cell near it. With no blocks, this only counts."""
     for i in range(len(walls)):

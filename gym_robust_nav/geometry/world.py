@@ -46,7 +46,11 @@ def set_heading(robot: Record, heading: float) -> None:
 @inline
 def add_disc(world: World, x: float, y: float, radius: float) -> int:
     """Returns its number, for `move_disc`."""
-    return _add(world.variants.shapes, world.variant, (float(x), float(y), 1.0, 0.0, 0.0, float(radius), float(y), 0.0))
+    return _add(
+        world.variants.shapes,
+        world.variant,
+        (float(x), float(y), 1.0, 0.0, 0.0, float(radius), float(y), 0.0),
+    )
 
 
 @inline

@@ -6,9 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav._native import Array, kernel
-from gym_robust_nav.maps.map import Map
-from gym_robust_nav.geometry.queries import mark_floor, measure_gaps, on_floor, random_place, robot_fits
+from gym_robust_nav.geometry.queries import (
+    mark_floor,
+    measure_gaps,
+    on_floor,
+    random_place,
+    robot_fits,
+)
 from gym_robust_nav.geometry.scene import HOME, Floor, Scene, Variants, build_variants
+from gym_robust_nav.maps.map import Map
 
 Point = tuple[float, float]
 

@@ -239,4 +239,6 @@ def _keep_records(state: State, robots: Record, at: int, observations: Array) ->
 def _number_steps(robots: Record, ahead: int, steps: Array) -> None:
     """Faults need the number of each robot's step."""
     for i in range(BATCH):
-        steps[i] = record_at(robots, i).steps + int64(ahead) if record_at(robots, i).active else INACTIVE
+        steps[i] = (
+            record_at(robots, i).steps + int64(ahead) if record_at(robots, i).active else INACTIVE
+        )

@@ -4,13 +4,13 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from gym_robust_nav._native import Array
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from gym_robust_nav import LIDAR, rng
+from gym_robust_nav._native import Array
 from gym_robust_nav.geometry.rays import Rays
 from gym_robust_nav.geometry.robots import Body
 from gym_robust_nav.geometry.world import World
@@ -53,15 +53,28 @@ class LidarNav(Task):
     displacement: float = setting(0.1, "How far a disturbed obstacle moves.", 0, 1_000)
     robot: Any = setting("turtlebot3", '"turtlebot3", "jackal", or a dict that describes a robot.')
     beams: int = setting(64, "How many ranges the lidar gives.", 1, 2_048)
-    fov: float | None = setting(None, "The field of view in radians. By default, the robot's.", 0.01, 6.2832)
-    max_range: float | None = setting(None, "The longest range. By default, the robot's.", 0.05, 100)
-    dt: float = setting(0.1, "The seconds in a step.", 0.001, 10)
-    start: Place | None = setting(None, "(x, y) or (x, y, heading). By default the map's own, or a random one.")
-    target: tuple[float, float] | None = setting(None, "(x, y). By default the map's own, or a random one.")
-    target_distance: tuple[float, float] = setting(
-        (1.0, 5.0), "A random start and target are between these distances apart, except in a thicket.", 0.01, 10_000
+    fov: float | None = setting(
+        None, "The field of view in radians. By default, the robot's.", 0.01, 6.2832
     )
-    target_radius: float = setting(0.25, "A robot whose centre comes so near has arrived.", 0.001, 100)
+    max_range: float | None = setting(
+        None, "The longest range. By default, the robot's.", 0.05, 100
+    )
+    dt: float = setting(0.1, "The seconds in a step.", 0.001, 10)
+    start: Place | None = setting(
+        None, "(x, y) or (x, y, heading). By default the map's own, or a random one."
+    )
+    target: tuple[float, float] | None = setting(
+        None, "(x, y). By default the map's own, or a random one."
+    )
+    target_distance: tuple[float, float] = setting(
+        (1.0, 5.0),
+        "A random start and target are between these distances apart, except in a thicket.",
+        0.01,
+        10_000,
+    )
+    target_radius: float = setting(
+        0.25, "A robot whose centre comes so near has arrived.", 0.001, 100
+    )
     people: int = setting(0, "How many people walk about.", 0, 256)
     progress_reward: float = setting(1.0, "For each metre gained towards the target.", 0, 1_000_000)
     arrival_reward: float = setting(10.0, "For arriving.", 0, 1_000_000)
@@ -81,13 +94,19 @@ class LidarNav(Task):
         super().__post_init__()
         model, (least, most) = self.model, self.target_distance
         if model.min_range >= model.max_range:
-            raise ValueError(f"max_range must be above the robot's min_range, {model.min_range:g} m")
+            raise ValueError(
+                f"max_range must be above the robot's min_range, {model.min_range:g} m"
+            )
         if model.max_speed * self.dt > _LONGEST_STEP:
             raise ValueError(f"max_speed x dt must be at most {_LONGEST_STEP:g} m")
         if least > most or most <= self.target_radius:
-            raise ValueError(f"target_distance must be (least, most), and reach past target_radius, not {(least, most)}")
+            raise ValueError(
+                f"target_distance must be (least, most), and reach past target_radius, not {(least, most)}"
+            )
         if len(self.maps) > 1 and any(map(_is_generated, self.maps)):
-            raise ValueError('"rooms" and "thicket" cannot be in a list: each has many worlds already')
+            raise ValueError(
+                '"rooms" and "thicket" cannot be in a list: each has many worlds already'
+            )
         if self._world and (self.scale or self.size or self.coverage):
             raise ValueError(f"scale, size and coverage do not apply to the map {self.map!r}")
         if self._world == worlds.THICKET and 2 * self.radius > _WIDEST_IN_THICKET:
@@ -169,7 +188,15 @@ class LidarNav(Task):
     def drive(self, keys: Mapping[str, int]) -> Any:
         if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):
             return None
-        return np.array([("up" in keys) - ("down" in keys), ("left" in keys) - ("right" in keys)]) / (1, 2)
+        return np.array(
+            [("up" in keys) - ("down" in keys), ("left" in keys) - ("right" in keys)]
+        ) / (1, 2)
+
+    @staticmethod
+    def baselines() -> list[type]:
+        from gym_robust_nav.tasks.lidar.baseline import ScriptedDriver
+
+        return [ScriptedDriver]
 
     @property
     def _world(self) -> int:

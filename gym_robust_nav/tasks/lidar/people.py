@@ -45,7 +45,10 @@ def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Ke
         step_x, step_y = person[STEP_X], person[STEP_Y]
         for robot in range(len(robots)):
             dx, dy = robots[robot, 0] - person[X], robots[robot, 1] - person[Y]
-            if dx * step_x + dy * step_y > 0 and squared_distance_to_move(dx, dy, step_x, step_y) < limit:
+            if (
+                dx * step_x + dy * step_y > 0
+                and squared_distance_to_move(dx, dy, step_x, step_y) < limit
+            ):
                 person[STEPS_LEFT] = 0
         if person[STEPS_LEFT] >= 1:
             person[X], person[Y] = person[X] + step_x, person[Y] + step_y
@@ -55,7 +58,10 @@ def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Ke
 
 def _plan_walk(params: Params, world: World, person: Array, key: rng.Key) -> None:
     """Pick a direction and a speed, and find how far that way is free."""
-    angle, speed = math.tau * rng.uniform(key), SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key)
+    angle, speed = (
+        math.tau * rng.uniform(key),
+        SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key),
+    )
     cos, sin, free = math.cos(angle), math.sin(angle), 0.0
     move_disc(world, int(person[SHAPE]), _AWAY, _AWAY)  # A person is not in their own way.
     while free < _LONGEST_WALK:

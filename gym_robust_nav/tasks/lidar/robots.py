@@ -35,7 +35,9 @@ class Robot(Settings):
         if given not in ([True, False, False], [False, True, True]):
             raise ValueError("give either a radius, or a length and a width, in metres")
         if abs(self.lidar_offset) > (self.body.half_length or self.body.radius):
-            raise ValueError(f"lidar_offset={self.lidar_offset:g} m puts the lidar outside the body")
+            raise ValueError(
+                f"lidar_offset={self.lidar_offset:g} m puts the lidar outside the body"
+            )
 
     @property
     def body(self) -> Body:

@@ -41,10 +41,15 @@ def begin(params: Params, robot: Record, world: World, key: rng.Key) -> bool:
 
 def steer(params: Params, robot: Record, action: tuple[Any, Any]) -> None:
     robot.speed = _approach(robot.speed, action[0] * params.max_speed, params.speed_change)
-    robot.turn_rate = _approach(robot.turn_rate, action[1] * params.max_turn_rate, params.turn_change)
+    robot.turn_rate = _approach(
+        robot.turn_rate, action[1] * params.max_turn_rate, params.turn_change
+    )
     left = (robot.speed - robot.turn_rate * params.track / 2) * robot.left_gain
     right = (robot.speed + robot.turn_rate * params.track / 2) * robot.right_gain
-    robot.advance, robot.turn = (left + right) / 2 * params.dt, (right - left) / params.track * params.dt
+    robot.advance, robot.turn = (
+        (left + right) / 2 * params.dt,
+        (right - left) / params.track * params.dt,
+    )
     robot.last_x, robot.last_y = robot.x, robot.y
 
 
@@ -71,7 +76,10 @@ def observe(params: Params, robot: Record, scan: Scan, observation: Array) -> No
     others[DISTANCE] = min(robot.distance / FARTHEST, 1.0)
     others[BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
     others[BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
-    others[SPEED], others[TURN_RATE] = robot.speed / params.max_speed, robot.turn_rate / params.max_turn_rate
+    others[SPEED], others[TURN_RATE] = (
+        robot.speed / params.max_speed,
+        robot.turn_rate / params.max_turn_rate,
+    )
 
 
 def reward(params: Params, robot: Record, observation: Array) -> float:
@@ -103,7 +111,9 @@ def _try_ends(params: Params, robot: Record, world: World, key: rng.Key) -> bool
     least, most = params.target_distance
     distance, angle = least + (most - least) * rng.uniform(key), math.tau * rng.second_uniform(key)
     other_x, other_y = x + distance * math.cos(angle), y + distance * math.sin(angle)
-    if not ((has_start or has_target or is_roomy(world, x, y)) and is_roomy(world, other_x, other_y)):
+    if not (
+        (has_start or has_target or is_roomy(world, x, y)) and is_roomy(world, other_x, other_y)
+    ):
         return False
     if has_target:
         robot.x, robot.y = other_x, other_y

@@ -101,14 +101,18 @@ def thicket_ends(robot: Record, world: World, key: rng.Key) -> bool:
     left, right = _MARGIN + room, _MARGIN + _COLUMNS * _CELL - room
     for attempt in range(200 if math.isnan(robot.x) else 0):
         x = _between(key, 4 * attempt + 2, left, right)
-        y = _between(key, 4 * attempt + 3, _MARGIN + max(1.5, room), _FIRST_CLUTTER - max(1.0, room))
+        y = _between(
+            key, 4 * attempt + 3, _MARGIN + max(1.5, room), _FIRST_CLUTTER - max(1.0, room)
+        )
         if gap(world, x, y) > 0:  # A person may stand there.
             robot.x, robot.y = x, y
             break
     if math.isnan(robot.target_x):
         robot.target_x = _between(key, 0, left, right)
         robot.target_y = _LAST_CLUTTER + _between(key, 1, max(1.0, room), 4.0)
-    inside = (_FIRST_CLUTTER < robot.y < _LAST_CLUTTER) or (_FIRST_CLUTTER < robot.target_y < _LAST_CLUTTER)
+    inside = (_FIRST_CLUTTER < robot.y < _LAST_CLUTTER) or (
+        _FIRST_CLUTTER < robot.target_y < _LAST_CLUTTER
+    )
     return not (inside or math.isnan(robot.x))
 
 
@@ -116,7 +120,9 @@ def _between(key: rng.Key, counter: int, low: float, high: float) -> float:
     return float(low + (high - low) * rng.uniform(rng.draw(key, counter)))
 
 
-def _add_wall(world: World, x: float, y: float, length: float, angle: float, door: float, key: rng.Key) -> None:
+def _add_wall(
+    world: World, x: float, y: float, length: float, angle: float, door: float, key: rng.Key
+) -> None:
     """From (x, y) along `angle`, with a door. One in five is left out."""
     if _between(key, 0, 0.0, 1.0) < 0.2:
         return
@@ -124,7 +130,14 @@ def _add_wall(world: World, x: float, y: float, length: float, angle: float, doo
     opens = _between(key, 2, _WALL, length - door - _WALL)
     for start, end in (0.0, opens), (opens + door, length):
         middle = (start + end) / 2
-        add_box(world, x + middle * math.cos(angle), y + middle * math.sin(angle), end - start, _WALL, angle)
+        add_box(
+            world,
+            x + middle * math.cos(angle),
+            y + middle * math.sin(angle),
+            end - start,
+            _WALL,
+            angle,
+        )
 
 
 def _meets_wall(world: World, x: float, y: float) -> bool:
@@ -138,7 +151,9 @@ def _meets_wall(world: World, x: float, y: float) -> bool:
 def _neighbours(cells: Array, i: int) -> int:
     below, beside, above = np.uint64(i - _SIDE - 1), np.uint64(i - 1), np.uint64(i + _SIDE - 1)
     one, two = np.uint64(1), np.uint64(2)
-    total = cells[below] + cells[below + one] + cells[below + two] + cells[beside] + cells[beside + two]
+    total = (
+        cells[below] + cells[below + one] + cells[below + two] + cells[beside] + cells[beside + two]
+    )
     return int(np.uint8(total + cells[above] + cells[above + one] + cells[above + two]))
 
 

@@ -31,7 +31,9 @@ ROBOT_FIELDS = {
 }
 
 # Multiples of 2^-30 add up without rounding, so a move and its opposite cancel exactly.
-_COS_1, _COS_2, _COS_3 = (round(math.cos(math.tau * i / HEADINGS) * 2**30) / 2**30 for i in (1, 2, 3))
+_COS_1, _COS_2, _COS_3 = (
+    round(math.cos(math.tau * i / HEADINGS) * 2**30) / 2**30 for i in (1, 2, 3)
+)
 _CANDIDATES = 16
 
 
