@@ -1,4 +1,4 @@
-"""Writes files whole or not at all."""
+"""Writes files whole or not at all, and checks the versions of their formats."""
 
 import os
 import uuid
@@ -18,3 +18,13 @@ def write_whole(path: Path, data: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_version(found: object, newest: int) -> None:
+    if isinstance(found, bool) or not isinstance(found, int | float) or found % 1 or found < 1:
+        raise ValueError(f"its format has no known version: {found!r:.20}")
+    if found > newest:
+        raise ValueError(
+            f"its format is version {found}, and this release reads up to {newest}: "
+            "upgrade gym-robust-nav"
+        )

@@ -19,6 +19,7 @@ def setting(default: Any, help: str, low: float | None = None, high: float | Non
     return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
 
 
+IMPORT_FIRST = "if a module of yours registers it, import that first: robust-nav --import MODULE"
 REQUIRED: Any = dataclasses.MISSING
 _type_hints = functools.cache(typing.get_type_hints)
 
@@ -78,6 +79,11 @@ def unknown_name(what: str, name: object, known: list[str]) -> str:
     if close := difflib.get_close_matches(str(name), known, n=1):
         return f"unknown {what} {name!r}: did you mean {close[0]!r}?"
     return f"unknown {what} {name!r}: choose from {', '.join(known)}"
+
+
+def unregistered(what: str, name: object, known: list[str]) -> str:
+    """The same, for a name that a user's module might register. No file ever imports one."""
+    return f"{unknown_name(what, name, known)} ({IMPORT_FIRST})"
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

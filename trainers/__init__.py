@@ -1,27 +1,41 @@
-"""Trainers for both papers' controllers, their experiments, and the command line."""
+"""Trainers, the papers' experiments, and the command line."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trainers.champion import load_champion
-    from trainers.policies import load_policy
-    from trainers.training import resume, train
-    from trainers.withholding import withhold_reward
+    from gym_robust_nav.sim.controller import Controller as Controller
+    from trainers.champion import load_champion as load_champion
+    from trainers.env import TrainingEnv as TrainingEnv
+    from trainers.fitness import Interface as Interface
+    from trainers.fitness import Setup as Setup
+    from trainers.imports import import_module as import_module
+    from trainers.policies import load_policy as load_policy
+    from trainers.trainer import Individual as Individual
+    from trainers.trainer import Trainer as Trainer
+    from trainers.trainer import TrainerSettings as TrainerSettings
+    from trainers.trainer import register_trainer as register_trainer
+    from trainers.training import resume as resume
+    from trainers.training import train as train
+    from trainers.withholding import withhold_reward as withhold_reward
 
-__all__ = ["load_champion", "load_policy", "resume", "train", "withhold_reward"]
-
-_MODULES = {
-    "load_champion": "champion",
-    "load_policy": "policies",
-    "resume": "training",
-    "train": "training",
-    "withhold_reward": "withholding",
+_NAMES = {
+    "gym_robust_nav.sim.controller": ["Controller"],
+    "trainers.champion": ["load_champion"],
+    "trainers.env": ["TrainingEnv"],
+    "trainers.fitness": ["Interface", "Setup"],
+    "trainers.imports": ["import_module"],
+    "trainers.policies": ["load_policy"],
+    "trainers.trainer": ["Individual", "Trainer", "TrainerSettings", "register_trainer"],
+    "trainers.training": ["resume", "train"],
+    "trainers.withholding": ["withhold_reward"],
 }
+__all__ = [name for names in _NAMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
     """Imports late, so that `robust-nav --help` does not wait for numba."""
-    if name not in _MODULES:
-        raise AttributeError(f"module 'trainers' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"trainers.{_MODULES[name]}"), name)
+    for module, names in _NAMES.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'trainers' has no attribute {name!r}")

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Self
 import msgspec
 
 from gym_robust_nav.settings import unknown_name
-from trainers.algorithms import Controller, trainer_named
-from trainers.runs.config import RunConfig, check_stored_env
+from trainers.trainer import Individual, trainer_named
+from trainers.runs.config import RunConfig, stored_env_id
 from trainers.runs.files import labelled, read_labelled, reading, write_json
 from trainers.runs.folder import CHAMPION, RunFolder
 
@@ -41,7 +41,7 @@ class Champion:
     env_settings: dict[str, Any]  # for such an env, those of the project's env inside it
     generations: int  # how many it took
     held_out: dict[str, float]  # its scores on episodes that did not shape or select it
-    controller: Controller
+    controller: Individual
     max_episode_steps: int | None = None  # the step limit in training; None is the env's own
     planned_generations: int | None = None  # how many its run was to have
     held_out_repeats: bool = False  # nothing varies, so every episode is the training episode
@@ -82,8 +82,8 @@ class Champion:
     @classmethod
     def from_dict(cls, data: Any) -> Self:
         stored = read_labelled(data, "champion", VERSION, _Stored)
-        check_stored_env(stored.env_id, stored.env_settings)
-        controller = trainer_named(stored.algorithm).controller_class.from_dict(stored.controller)
+        stored.env_id = stored_env_id(stored.env_id, stored.env_settings)
+        controller = trainer_named(stored.algorithm).individual_class.from_dict(stored.controller)
         return cls(**{**msgspec.structs.asdict(stored), "controller": controller})
 
     def _content(self) -> dict[str, Any]:

@@ -12,15 +12,14 @@ from gym_robust_nav.task import Task
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
-from trainers.algorithms import Trainer, trainer_named
+from trainers.trainer import Trainer, trainer_named
 from trainers.champion import Champion, load_champion
 from trainers.evolve import Progress, evolve
 from trainers.runs.advice import saying_how_to_resume
-from trainers.runs.checkpoint import Checkpoint
-from trainers.runs.config import RunConfig, portable
+from trainers.runs.config import RunConfig, completed, portable
 from trainers.runs.files import reading
 from trainers.runs.folder import RunFolder, claim_path
-from trainers.testbed import OwnEnv, Testbed
+from trainers.env import OwnEnv, TrainingEnv
 
 
 class Run(NamedTuple):
@@ -41,7 +40,7 @@ def train(
     progress: Progress | None = None,
     **options: Any,
 ) -> Run:
-    """Evolve a controller with "gp" or "gnp" into the folder `out`, by default a new one in runs/.
+    """Run "gp", "gnp" or any registered trainer into `out`, by default a new folder in runs/.
 
     `options` are the algorithm's settings and the env's keywords, and override the preset. `env`
     is an id, or a user's own env, vector env or function that makes an env.
@@ -60,15 +59,15 @@ def start(
     """Nothing is written until the settings and the env have proved sound."""
     if folder is not None:
         folder.check_unused()
-    with trainer_for(config, env, threads) as (trainer, config, testbed):
-        _check_disturbance(testbed.config)
+    with trainer_for(config, env, threads) as (trainer, config):
+        _check_disturbance(trainer.env.task)
         name = f"{config.algorithm}-{config.preset}-seed{config.settings['seed']}"
         folder = folder or RunFolder(claim_path(Path("runs", name)))
         with folder.locked():
             folder.create(config)
             with saying_how_to_resume(folder.path, config.own_env):
-                folder.rewind(latest := folder.load_checkpoint())
-                return _finish(trainer, config, folder, latest, testbed.steps, progress)
+                folder.rewind(folder.load_checkpoint())
+                return _finish(trainer, config, folder, 0, progress)
 
 
 def resume(
@@ -104,61 +103,51 @@ def resume(
             )
         with (
             saying_how_to_resume(run.path, config.own_env),
-            trainer_for(config, env, threads) as (trainer, found, testbed),
+            trainer_for(config, env, threads) as (trainer, found),
         ):
+            if config.own_env and (task := trainer.env.task):
+                keywords = completed(config.env_settings, type(task))
+                config = msgspec.structs.replace(config, env_settings=keywords)
             if found != config:
                 raise ValueError(f"{run.path} was trained on an env with other keywords")
             if latest.generations:
                 with reading(run.checkpoint):
-                    trainer.check(latest.ranked)
+                    trainer.restore(latest.state)
             run.rewind(latest)
             config.save(run.config)
-            return _finish(trainer, config, run, latest, testbed.steps, progress)
+            return _finish(trainer, config, run, latest.generations, progress)
 
 
 @contextlib.contextmanager
 def trainer_for(
     config: RunConfig, env: Any, threads: int | None
-) -> Iterator[tuple[Trainer, RunConfig, Testbed]]:
-    """Also gives the config, with the keywords of the project's env if a user's own holds one."""
+) -> Iterator[tuple[Trainer, RunConfig]]:
+    """Also gives the config, with the keywords of the task if a user's own env holds one."""
     threads = min(available_cores(), MAX_THREADS) if threads is None else threads
-    settings = config.trainer_settings()
-    testbed = Testbed(
-        env if config.own_env else str(config.env_id),
-        config.env_settings,
-        settings.max_episode_steps,
-        whole_number("threads", threads, 1, MAX_THREADS),
-        settings.population,  # type: ignore[attr-defined]
-    )
-    with contextlib.closing(testbed):
+    threads, settings = whole_number("threads", threads, 1, MAX_THREADS), config.trainer_settings()
+    env = env if config.own_env else config.env_id
+    made = TrainingEnv(env, config.env_settings, settings.max_episode_steps, threads, settings.seed)
+    with contextlib.closing(made):
         if config.own_env:
-            testbed.disturb(config.env_settings.get("disturbance"))
-            keywords = portable(testbed.config) if testbed.config else {}
+            made.disturb(config.env_settings.get("disturbance"))
+            keywords = portable(made.task) if made.task else {}
             config = msgspec.structs.replace(config, env_settings=keywords)
-        yield trainer_named(config.algorithm)(settings, testbed), config, testbed
+        yield trainer_named(config.algorithm)(settings, made), config
 
 
-def _check_disturbance(world: Task | None) -> None:
+def _check_disturbance(task: Task | None) -> None:
     """A user's own env is not ours to change, so a disturbance that moves nothing is refused."""
-    if (
-        world
-        and world.disturbance
-        and (least := moving_something(world).disturbance) != world.disturbance
-    ):
+    share = task and task.disturbance
+    if task and share and (least := moving_something(task).disturbance) != share:
         raise ValueError(
-            f"the env's disturbance of {world.disturbance:g} rounds to no obstacle on its map: "
+            f"the env's disturbance of {share:g} rounds to no obstacle on its map: "
             f"make it with disturbance={least:.3g} to move one, or with 0"
         )
 
 
 def _finish(
-    trainer: Trainer,
-    config: RunConfig,
-    folder: RunFolder,
-    latest: Checkpoint,
-    steps: int,
-    progress: Progress | None,
+    trainer: Trainer, config: RunConfig, folder: RunFolder, first: int, progress: Progress | None
 ) -> Run:
-    evolve(trainer, config, folder, latest, steps, progress or (lambda *_: None))
+    evolve(trainer, config, folder, first, progress)
     champion = load_champion(folder.champion)
-    return Run(folder.path, champion, champion.generations - latest.generations)
+    return Run(folder.path, champion, champion.generations - first)

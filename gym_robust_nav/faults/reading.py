@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from gym_robust_nav.faults.base import KINDS, Fault, register_fault
-from gym_robust_nav.settings import REQUIRED, setting, unknown_name
+from gym_robust_nav.settings import REQUIRED, setting, unregistered
 
 MAX_FAULTS = 256
 FaultLike: TypeAlias = Fault | Mapping[str, Any]
@@ -62,7 +62,7 @@ def _read_fault(index: int, fault: Any) -> Fault:
         fields = dict(fault)
         kind = str(fields.pop("kind"))
         if kind not in KINDS:
-            raise ValueError(unknown_name("kind", kind, list(KINDS)))
+            raise ValueError(unregistered("kind", kind, list(KINDS)))
         return KINDS[kind].from_dict(fields)
     except ValueError as error:
         raise ValueError(f"faults[{index}]: {error}") from None

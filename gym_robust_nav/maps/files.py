@@ -3,11 +3,11 @@
 import contextlib
 import dataclasses
 import os
-import uuid
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.files import write_whole
 from gym_robust_nav.maps.base import BaseMap, positive
 from gym_robust_nav.maps.formats import gazebo, images, ros
 from gym_robust_nav.maps.formats.movingai import read_movingai
@@ -115,17 +115,7 @@ def save_map(arena: BaseMap, name: str | os.PathLike[str]) -> None:
     path = expanded(name)
     if path.suffix.lower() != ".json":  # which also spares the file that it was imported from
         raise ValueError(f"a map is saved as JSON, so {str(path)!r} must end in .json")
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.write(map_to_text(arena))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, map_to_text(arena).encode())
 
 
 @contextlib.contextmanager

@@ -10,6 +10,8 @@ from typing import Annotated, Any, NamedTuple, TextIO
 
 import msgspec
 
+from gym_robust_nav.files import check_version
+from gym_robust_nav.settings import unregistered
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
@@ -131,13 +133,10 @@ def _read_manifest(path: Path) -> _Manifest:
         raise ValueError(f"{path.parent} is not a report's folder: it has no {path.name}")
     try:
         data = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
-        if data.get("format") not in range(1, FORMAT + 1):
-            raise ValueError(
-                f"its format is {data.get('format')!r}; this release reads 1 to {FORMAT}"
-            )
+        check_version(data.get("format"), FORMAT)
         manifest = msgspec.convert(data, _Manifest)
         if manifest.env_id not in TASKS:  # `gym.make` would import whatever module it names
-            raise ValueError(f"{manifest.env_id!r} is not one of this package's environments")
+            raise ValueError(unregistered("task", manifest.env_id, list(TASKS)))
         for trial in manifest.trials:
             TASKS[manifest.env_id].from_dict(trial.env)
     except (ValueError, RecursionError) as error:

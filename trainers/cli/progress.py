@@ -9,6 +9,7 @@ from rich.console import Console
 
 from gym_robust_nav._native.compiler import on_compile
 from trainers.evolve import Progress
+from trainers.imports import command
 from trainers.training import Run
 
 _COMPILING = "compiling: 5 to 15 seconds, the first time only"
@@ -55,5 +56,5 @@ def _short(value: float) -> str:
 def print_result(run: Run) -> None:
     folder = shlex.quote(str(run.folder))
     print(f"Champion's held-out score: {run.champion.describe_scores()}")
-    print(f"  Read it:    robust-nav show {folder}")
+    print(f"  Read it:    {command('show', run.folder)}")
     print(f"  Its curves: tensorboard --logdir {folder}")

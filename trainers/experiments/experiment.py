@@ -15,6 +15,7 @@ from trainers.evolve import Progress
 from trainers.experiments.cluster import dask_workers
 from trainers.experiments.jobs import Job, Outcome, check_folder, do_job, failure
 from trainers.experiments.local import LocalWorkers
+from trainers.imports import imported
 from trainers.runs.lock import holding_lock
 
 MAX_RUNS = 10_000
@@ -50,10 +51,9 @@ def run_jobs(
         for job in jobs:
             check_folder(job, out / "runs" / job.name)
         with _executor(compute, flag) as executor:
+            shared = flag, compute.threads, tuple(imported)
             futures = {
-                job.name: executor.submit(
-                    do_job, job, out / "runs" / job.name, flag, compute.threads
-                )
+                job.name: executor.submit(do_job, job, out / "runs" / job.name, *shared)
                 for job in jobs
             }
             report(0, len(jobs), {})

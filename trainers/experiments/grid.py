@@ -17,8 +17,8 @@ from gym_robust_nav.task import TASKS
 from gym_robust_nav.robustness.conditions import map_beside, read_suite
 from gym_robust_nav.settings import REQUIRED, Settings, setting, whole_number
 from trainers.experiments.experiment import MAX_RUNS
-from trainers.experiments.measures import cases_of
-from trainers.runs.config import RunConfig
+from gym_robust_nav.robustness.planning import Home, plan
+from trainers.runs.config import RunConfig, stored_env_id
 from trainers.runs.files import reading
 from trainers.training import trainer_for
 
@@ -27,7 +27,7 @@ _LONGEST_NAME = 60  # Windows allows a whole path 260 characters
 
 @dataclass(frozen=True, kw_only=True)
 class SweepFile(Settings):
-    algorithm: str = setting(REQUIRED, '"gp" or "gnp".')
+    algorithm: str = setting(REQUIRED, '"gp", "gnp", or the name of your own trainer.')
     preset: str | None = setting(None, "By default, that of `robust-nav train`.")
     env: str | None = setting(None, "The id of the env. By default, the algorithm's own.")
     seeds: int | list[int] = setting(1, "How many seeds each cell is run with, or a list of them.")
@@ -93,12 +93,12 @@ def _expand(file: SweepFile, home: Path) -> Grid:
     if suite and suite.endswith(".toml"):
         suite = read_suite(home / suite)
 
-    cells, tried = [], set()
+    cells, tried, env_id = [], set(), stored_env_id(file.env, {})
     for combination in itertools.product(*axes.values()):
         values = dict(zip(axes, combination, strict=True))
         options = {key: _meaning(key, value, home) for key, value in (shared | values).items()}
         preset = label(options.pop("preset")) if "preset" in options else None
-        config = RunConfig.create(file.algorithm, preset, file.env, options)
+        config = RunConfig.create(file.algorithm, preset, env_id, options)
         _try_trainer(config)
         if suite is not None and (env := label(config.env_settings)) not in tried:
             _try_suite(config, suite)
@@ -149,4 +149,5 @@ def _try_suite(config: RunConfig, suite: Any) -> None:
     env_id = str(config.env_id)
     if env_id not in TASKS:
         raise ValueError(f"a suite runs only in {' or '.join(TASKS)}, not in {env_id}")
-    cases_of(suite, env_id, config.env_settings, config.trainer_settings().max_episode_steps)
+    steps = config.trainer_settings().max_episode_steps
+    plan({"champion": Home(env_id, config.env_settings, {}, steps)}, suite)

@@ -6,13 +6,14 @@ Doing a job twice is harmless, so any executor may retry it.
 import json
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from trainers.imports import import_module
 from trainers.runs.config import RunConfig
 from trainers.runs.folder import RunFolder
 from trainers.runs.lock import holding_lock
@@ -37,13 +38,15 @@ class Outcome(NamedTuple):
     error: str = ""
 
 
-def do_job(job: Job, folder: Path, flag: Path, threads: int) -> Outcome:
+def do_job(job: Job, folder: Path, flag: Path, threads: int, modules: Sequence[str] = ()) -> Outcome:
     """Work only while the file `flag` exists: Dask has no other way to stop a running task."""
     try:
         if not flag.exists():
             raise ValueError(
                 f"a worker on {socket.gethostname()} cannot see {flag.parent}: {SHARE_THE_FOLDER}"
             )
+        for module in modules:
+            import_module(module)
         folder.mkdir(parents=True, exist_ok=True)
         with holding_lock(
             folder / ".job.lock", f"another worker has {folder}", _SECONDS_FOR_A_LOCK

@@ -1,60 +1,37 @@
 """What experiments measure of a champion. Every number is one that `evaluate` gives."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from gym_robust_nav import NAVIGATION
 from gym_robust_nav.robustness import evaluate
-from gym_robust_nav.robustness.episodes import Case
-from gym_robust_nav.robustness.evaluation import BATCH_SIZE
-from gym_robust_nav.robustness.planning import Home, plan
-from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.robustness.intervals import estimate_mean
+from gym_robust_nav.robustness.metrics import SHARE
 from trainers.champion import Champion
-from trainers.gp.controller import Programs
-from trainers.gp.genome import Program
-from trainers.trials import protocol
-from trainers.trials.compiled import CompiledTrials
+from trainers.training import Run
 
-
-def cases_of(
-    suite: Any, env_id: str, env_settings: dict[str, Any], steps: int | None
-) -> list[Case]:
-    """The cases that `evaluate` would run for a champion of this env and step limit."""
-    return plan({"champion": Home(env_id, env_settings, {}, steps)}, suite)[0]
+CONDITION = "condition/"
 
 
 def suite_scores(champion: Champion, suite: Any, episodes: int, threads: int) -> dict[str, float]:
-    """By condition, the success rate in navigation or the reward a step on the Khepera."""
-    return suite_measures(champion, suite, episodes, threads)[0]
-
-
-def suite_measures(
-    champion: Champion, suite: Any, episodes: int, threads: int
-) -> tuple[dict[str, float], list[float]]:
-    """Those scores, and on the Khepera the share of the walls covered in each condition."""
-    if isinstance(program := champion.controller, Program):
-        cases = cases_of(suite, NAVIGATION, champion.env_settings, champion.max_episode_steps)
-        return {
-            case.condition.name: float(np.mean(successes(program, case, episodes, threads)))
-            for case in cases
-        }, []
+    """The mean of the task's main metric, by condition."""
     report = evaluate(champion.policy(), None, suite, episodes, threads=threads, path_ratio=False)
-    walls = [trial.outcomes.get("wall_covered") for trial in report.trials]
-    scores = {trial.condition.name: report.estimate(trial).mean for trial in report.trials}
-    return scores, [float(shares.mean()) for shares in walls if shares is not None]
+    return {trial.condition.name: report.estimate(trial).mean for trial in report.trials}
 
 
-def successes(program: Program, case: Case, episodes: int, threads: int) -> Sequence[bool]:
-    """The episodes of `evaluate` in compiled rollouts, which skip a trapped robot's cycles."""
-    contestant = Programs(program.symbols[None], case.task)
-    seeds, arrived = derive_seeds(Purpose.TEST, episodes, 0), []
-    for first in range(0, episodes, BATCH_SIZE):
-        some = seeds[first : first + BATCH_SIZE]
-        trials = CompiledTrials(
-            case.task, [protocol.Condition()] * len(some), case.steps, threads
-        )
-        trials.begin(some)
-        arrived += trials.run(contestant, np.zeros(1, int), range(len(some)))[0]["success"].tolist()
-    return arrived
+def sweep_scores(suite: Any, episodes: int | None, run: Run, threads: int) -> dict[str, float]:
+    """The held-out scores, and with a suite a summary of it and each condition's score."""
+    scores = {f"held_out/{name}": score for name, score in run.champion.held_out.items()}
+    if suite is None:
+        return scores
+    policy = run.champion.policy()
+    report = evaluate(policy, None, suite, episodes, threads=threads, path_ratio=False)
+    trials, first = report.trials, report.trials[0]
+    tested = {CONDITION + trial.condition.name: report.estimate(trial).mean for trial in trials}
+    scores["suite/mean"] = estimate_mean(list(tested.values())).mean
+    scores["suite/worst"] = min(tested.values())
+    for name in first.metrics:  # The other shares count too, if every episode has them.
+        least = np.min([np.mean(trial.outcomes.get(name, np.nan)) for trial in trials])
+        if name != first.main and first.bounds.get(name) == SHARE and not np.isnan(least):
+            scores[f"suite/least_{name}"] = float(least)
+    return scores | tested

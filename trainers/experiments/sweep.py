@@ -5,21 +5,16 @@ import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from rich.table import Table
 
 from gym_robust_nav.robustness.intervals import estimate_mean
-from gym_robust_nav.task import TASKS
 from trainers.evolve import Progress
 from trainers.experiments.experiment import Compute, replace_table, run_jobs
 from trainers.experiments.findings import Findings, Row, mean_cell, table
 from trainers.experiments.grid import Cell, label, read_grid
 from trainers.experiments.jobs import Job, Outcome
-from trainers.experiments.measures import suite_measures
-from trainers.training import Run
-
-_CONDITION = "condition/"
+from trainers.experiments.measures import CONDITION, sweep_scores
 
 
 def sweep(
@@ -31,7 +26,7 @@ def sweep(
     """Do the runs of a TOML file that `out` still lacks. By default `out` is runs/FILE."""
     grid = read_grid(Path(file))
     folder = Path("runs", Path(file).stem) if out is None else Path(out)
-    measure = partial(_scores, grid.suite, grid.episodes)
+    measure = partial(sweep_scores, grid.suite, grid.episodes)
     jobs = [Job(name, config, measure) for cell in grid.cells for name, config in cell.runs.items()]
     outcomes = run_jobs("sweep", jobs, folder, compute or Compute(), progress)
 
@@ -58,21 +53,6 @@ def sweep(
     return Findings(folder, outcomes, rows, [_table(grid.cells, metrics, outcomes)])
 
 
-def _scores(suite: Any, episodes: int | None, run: Run, threads: int) -> dict[str, float]:
-    scores = {f"held_out/{name}": score for name, score in run.champion.held_out.items()}
-    if suite is None:
-        return scores
-    episodes = episodes or TASKS[str(run.champion.env_id)].test_episodes
-    tested, walls = suite_measures(run.champion, suite, episodes, threads)
-    return {
-        **scores,
-        "suite/mean": estimate_mean(list(tested.values())).mean,
-        "suite/worst": min(tested.values()),
-        **({"suite/least_wall_covered": min(walls)} if walls else {}),
-        **{_CONDITION + name: score for name, score in tested.items()},
-    }
-
-
 def _columns(cell: Cell) -> Row:
     return {k: v if isinstance(v, int | float) else label(v) for k, v in cell.values.items()}
 
@@ -83,7 +63,7 @@ def _samples(cell: Cell, metric: str, outcomes: Mapping[str, Outcome]) -> list[f
 
 def _table(cells: list[Cell], metrics: list[str], outcomes: Mapping[str, Outcome]) -> Table:
     keys = list(cells[0].values)
-    shown = [metric for metric in metrics if not metric.startswith(_CONDITION)]
+    shown = [metric for metric in metrics if not metric.startswith(CONDITION)]
     headings = [name.replace("/", "\n").replace("_", " ") for name in shown]
     rows = (
         [

@@ -8,50 +8,45 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.wrappers.vector import autoreset_mode_of
-from trainers.gnp.genome import Ports
-from trainers.testbed import Testbed
+from trainers.env import TrainingEnv
+from trainers.fitness import Interface
 
 _THRESHOLDS = 1_024  # on the Khepera, the readings 0 to 1023
 _LEVELS = 21  # and the speeds -10 to 10
-_SAMPLED_STEPS = 200
+_SAMPLED_STEPS, _SAMPLED_ENVS = 200, 32
 
 
 @dataclass(frozen=True)
 class Alphabet:
     thresholds: Array  # float32 [sensor, choice]
     levels: Array  # float32 [action, choice]
-    ports: Ports
+    ports: Interface
 
 
-def alphabet_of(testbed: Testbed, skew: float = 1.0, least_threshold: float = 0.0) -> Alphabet:
+def alphabet_of(env: TrainingEnv, skew: float = 1.0, least_threshold: float = 0.0) -> Alphabet:
     shares = np.linspace(least_threshold ** (1 / skew), 1, _THRESHOLDS) ** skew
-    thresholds = _thresholds(testbed, shares)
-    actions = testbed.action_space
+    thresholds = _thresholds(env, shares)
+    actions = env.action_space
     if isinstance(actions, gym.spaces.Discrete):
         levels = actions.start + np.arange(actions.n)[None]
-        idle = levels[:, 0]
     elif isinstance(actions, gym.spaces.Box) and len(actions.shape) == 1 and actions.is_bounded():
         levels = np.linspace(actions.low.astype(float), actions.high.astype(float), _LEVELS, axis=1)
         if skew != 1:  # each level is listed as often as it should be drawn
             shares = 1 - np.linspace(1, 0, 4 * _LEVELS) ** skew
             levels = levels[:, np.round(shares * (_LEVELS - 1)).astype(int)]
-        idle = np.clip(0, actions.low, actions.high)
     else:
         raise ValueError(f"GNP needs Discrete actions, or a flat and bounded Box, not {actions}")
-    discrete = isinstance(actions, gym.spaces.Discrete)
-    ports = Ports(len(thresholds), tuple(map(float, idle)), discrete)
-    return Alphabet(thresholds.astype(np.float32), levels.astype(np.float32), ports)
+    return Alphabet(thresholds.astype(np.float32), levels.astype(np.float32), env.interface)
 
 
-def _thresholds(testbed: Testbed, shares: Array) -> Array:
+def _thresholds(env: TrainingEnv, shares: Array) -> Array:
     """Spread over a sensor's range or, if it has none, over what it reads in random play."""
-    space: Any = testbed.observation_space
+    space: Any = env.observation_space
     bounded = np.maximum(np.abs(space.low), np.abs(space.high)) < 1e6
     low, high = (np.where(bounded, bound.astype(float), 0) for bound in (space.low, space.high))
     thresholds = low[:, None] + np.outer(high - low, shares)
     if not bounded.all():
-        assert testbed.envs is not None  # the project's own sensors are all bounded
-        quantiles = np.nanquantile(_random_play(testbed.envs), shares, axis=0)
+        quantiles = np.nanquantile(_random_play(env.vector_env(_SAMPLED_ENVS)), shares, axis=0)
         thresholds[~bounded] = quantiles.T[~bounded]
     return np.asarray(thresholds)
 

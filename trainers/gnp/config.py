@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gym_robust_nav.settings import setting
-from trainers.settings import MAX_POPULATION, TrainerSettings
+from trainers.trainer import TrainerSettings
 
 MAX_NODES = 1_000  # of each type
 MAX_SUB_NODES = 8
@@ -19,7 +19,7 @@ class GNPSettings(TrainerSettings):
         "How many networks there are. Of every 30, 1 is an elite, 17 come from crossover and 12 "
         "from mutation.",
         4,
-        MAX_POPULATION,
+        100_000,
     )
     judgment_nodes: int = setting(32, "The paper's literal size is 8.", 1, MAX_NODES)
     processing_nodes: int = setting(8, "The paper's literal size is 2.", 1, MAX_NODES)

@@ -9,7 +9,8 @@ from gym_robust_nav._native import Array, Record, float32, inline, uint64
 from gym_robust_nav._native.instructions import either
 from gym_robust_nav._native.memory import copy_array
 from gym_robust_nav.sim.controller import Agent, Controller, ControllerPolicy
-from trainers.gnp.genome import SUB_NODE, Ports, Sarsa
+from trainers.fitness import Interface
+from trainers.gnp.genome import SUB_NODE, Sarsa
 
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10
 _SIDE_BY_SIDE = 32  # So many networks fit the fastest cache.
@@ -34,46 +35,32 @@ class _Params(NamedTuple):
     teacher: int
 
 
-class Networks:
-    """Networks as `Contestants`. `learned` keeps their Q values after one of the episodes."""
-
-    def __init__(
-        self, networks: Array, judgments: int, sarsa: Sarsa, ports: Ports, teacher: int = -1
-    ) -> None:
-        self._ports, self.learned, subs = (
-            ports,
-            networks["q"].copy(),
-            networks.reshape(len(networks), -1),
-        )
-        rates = np.float32(sarsa.alpha), np.float32(sarsa.gamma), np.uint64(sarsa.epsilon * 2**32)
-        learning = bool(sarsa.rewarded), self.learned.reshape(subs.shape), teacher
-        self.controller = Controller(
-            _run_node,
-            subs,
-            _Params(judgments, networks.shape[-1], *rates, *learning),
-            memory_size=subs.shape[1],
-            memory_type=SUB_NODE,
-            state_fields=_STATE,
-            begin=_begin,
-            end=_end,
-            side_by_side=_SIDE_BY_SIDE,
-        )
-
-    def policy(self, who: Array) -> "NetworkPolicy":
-        return NetworkPolicy(self.controller, self._ports, who)
-
-    def finish(self, episode: int, who: Array, policy: "NetworkPolicy") -> None:
-        params = self.controller.params
-        if episode == params.teacher:
-            params.learned[who] = policy.agents.memory["q"][: len(who)]
+def network_controller(
+    networks: Array, judgments: int, sarsa: Sarsa, teacher: int = -1
+) -> Controller:
+    """Its `params.learned` keeps the networks' Q values after the episode `teacher`."""
+    subs = networks.reshape(len(networks), -1)
+    rates = np.float32(sarsa.alpha), np.float32(sarsa.gamma), np.uint64(sarsa.epsilon * 2**32)
+    learning = bool(sarsa.rewarded), subs["q"].copy(), teacher
+    return Controller(
+        _run_node,
+        subs,
+        _Params(judgments, networks.shape[-1], *rates, *learning),
+        memory_size=subs.shape[1],
+        memory_type=SUB_NODE,
+        state_fields=_STATE,
+        begin=_begin,
+        end=_end,
+        side_by_side=_SIDE_BY_SIDE,
+    )
 
 
 class NetworkPolicy(ControllerPolicy):
     """Every episode begins with the Q values that its network was saved with."""
 
-    def __init__(self, controller: Controller, ports: Ports, who: Array) -> None:
+    def __init__(self, controller: Controller, ports: Interface) -> None:
         self._params = controller.params
-        super().__init__(controller, ports.sensors, ports.idle, ports.discrete, who)
+        super().__init__(controller, ports.sensors, ports.idle, ports.discrete)
 
     def switch(self, learning: bool, exploring: bool) -> None:
         """Turn SARSA's updates and its random choices on or off, from the next step."""

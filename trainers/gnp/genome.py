@@ -11,6 +11,8 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from trainers.gnp.config import MAX_NODES, MAX_SUB_NODES
+from trainers.fitness import Interface
+from trainers.trainer import Individual
 
 SUB_NODE = np.dtype(
     [
@@ -31,14 +33,6 @@ class Sarsa(NamedTuple):
     rewarded: bool = True  # False hides every reward from it, which only training does
 
 
-class Ports(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How a network plugs into its env."""
-
-    sensors: int
-    idle: tuple[float, ...]  # each action before a node has set it
-    discrete: bool  # whether the env takes one whole number in place of an array
-
-
 class _StoredSubNode(msgspec.Struct, forbid_unknown_fields=True):
     channel: int
     value: float
@@ -48,7 +42,7 @@ class _StoredSubNode(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _StoredNetwork(msgspec.Struct, forbid_unknown_fields=True):
-    ports: Ports
+    ports: Interface
     alpha: float
     gamma: float
     epsilon: float
@@ -58,21 +52,20 @@ class _StoredNetwork(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Individual):
     """One evolved network, with the Q values that it begins each episode with."""
 
     nodes: Array
     judgments: int
     sarsa: Sarsa
-    ports: Ports
+    ports: Interface
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
         """By default it explores only while it learns."""
-        from trainers.gnp.controller import Networks
+        from trainers.gnp.controller import NetworkPolicy, network_controller
 
-        policy = Networks(self.nodes[None], self.judgments, self.sarsa, self.ports).policy(
-            np.zeros(1, int)
-        )
+        controller = network_controller(self.nodes[None], self.judgments, self.sarsa)
+        policy = NetworkPolicy(controller, self.ports)
         policy.switch(learning, learning if exploring is None else exploring)
         return policy
 
@@ -165,7 +158,7 @@ class Network:
         return f"action {sub['channel']} = {sub['value']:.3g}"
 
 
-def check_networks(networks: Array, judgments: int, ports: Ports) -> None:
+def check_networks(networks: Array, judgments: int, ports: Interface) -> None:
     """Raise unless kernels can run each of these networks safely."""
     nodes = networks.shape[1] - 1
     if max(networks["next"].max(), networks["otherwise"].max()) >= nodes:

@@ -1,152 +1,142 @@
-"""GNP's part of the generation loop: how networks are ranked, and which one is the champion."""
+"""One generation of GNP: how networks are ranked, and which one is the champion."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1
 from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from trainers.gnp import scoring
+from gym_robust_nav.sim.controller import Controller
+from gym_robust_nav.tasks.khepera import Khepera
+from trainers.env import TrainingEnv
 from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder, elites_of
 from trainers.gnp.config import ELSEWHERE, PRESETS, GNPSettings
-from trainers.gnp.controller import Networks
+from trainers.gnp.controller import network_controller
 from trainers.gnp.genome import START, SUB_NODE, Network, Sarsa, check_networks
+from trainers.gnp.scoring import accidents, healthy, is_khepera
 from trainers.gnp.walls import WallTest, has_walls
-from trainers.testbed import Testbed
-from trainers.trials.racing import best_share, race
+from trainers.racing import best_share, race
+from trainers.trainer import Trainer
 
-_HELD_OUT_EPISODES = 32  # of each condition
 _FINALISTS = 20
 _SMALLEST_ISLAND = 4
-_WALL_EPISODES = 4  # of each finalist
+_WALL_EPISODES = 4  # Each finalist plays so many.
 
 
-class GNPTrainer:
-    settings_class = GNPSettings
-    controller_class = Network
-    presets = PRESETS
-    presets_elsewhere = ELSEWHERE
-    env_id = KHEPERA_V1
-    preset_envs: ClassVar[dict[str, str]] = {"paper": KHEPERA}
+class GNPTrainer(Trainer):
+    name, env_id, presets = "gnp", KHEPERA_V1, PRESETS
+    settings_class, individual_class = GNPSettings, Network
+    preset_envs: ClassVar[Mapping[str, str]] = {"paper": KHEPERA}
+    state_names = ("ranked",)
+    held_out_episodes = 32  # Each setup has so many.
 
-    @staticmethod
-    def unfit_for(testbed: Testbed) -> set[str]:
-        return {"training_range"} if testbed.is_khepera else {"training_range", "mirror"}
-
-    def __init__(self, settings: GNPSettings, testbed: Testbed) -> None:
-        if settings.mirror and not testbed.is_khepera:
+    def __init__(self, settings: GNPSettings, env: TrainingEnv) -> None:
+        if settings.mirror and not is_khepera(env):
             raise ValueError("mirror needs a Khepera's eight sensors and two wheels: switch it off")
-        self.settings = settings
-        self._walls = None
-        if settings.count_walls and has_walls(testbed):
-            self._walls = WallTest(testbed, _FINALISTS * _WALL_EPISODES)
-        alphabet = alphabet_of(testbed, settings.skew, settings.least_threshold)
-        self._breeder = Breeder(settings, alphabet)
+        if settings.training_range and (env.envs or not is_khepera(env)):
+            raise ValueError(
+                "training_range needs a Khepera that is given by its id: "
+                "make your own env with sensor_range instead"
+            )
+        super().__init__(settings, env)
+        self._breeder = Breeder(settings, alphabet_of(env, settings.skew, settings.least_threshold))
+        self.ranked = np.zeros(self._breeder.shape, SUB_NODE)
         alpha, epsilon = (settings.alpha, settings.epsilon) if settings.learning else (0.0, 0.0)
-        sarsa = Sarsa(alpha, settings.gamma, epsilon)
-        self._shared = settings.judgment_nodes, sarsa, self._breeder.alphabet.ports
+        self._sarsa = Sarsa(alpha, settings.gamma, epsilon)
+        counts_walls = settings.count_walls and has_walls(env)
+        self._walls = WallTest(env, _FINALISTS * _WALL_EPISODES) if counts_walls else None
 
-        self._early = self._late = scoring.healthy(settings.episodes)
-        if settings.accidents:
-            self._late = scoring.accidents(testbed, settings.episodes)
-        varied = testbed
-        if settings.training_range is not None:
-            if testbed.envs is not None or not testbed.is_khepera:
-                raise ValueError(
-                    "training_range needs a Khepera that is given by its id: "
-                    "make your own env with sensor_range instead"
-                )
-            varied = testbed.with_keywords(sensor_range=settings.training_range)
-        self.training = varied.trials(self._late.conditions)
-        self._validation, self._held_out = (
-            where.fixed_trials(purpose, settings.seed, self._late.cycle * repeats)
-            for where, purpose, repeats in (
-                (varied, Purpose.VALIDATION, settings.validation_episodes),
-                (testbed, Purpose.HELD_OUT, _HELD_OUT_EPISODES),
-            )
-        )
+        self._early = healthy(settings.episodes)
+        self._late = accidents(env, settings.episodes) if settings.accidents else self._early
+        varied, cycle = env, self._late.cycle
+        if settings.training_range:
+            varied = env.with_keywords(sensor_range=settings.training_range)
+        self.training = varied.evaluator(self._late.setups, settings.population)
+        validation = cycle * settings.validation_episodes
+        self._validation = varied.evaluator(validation, 1, Purpose.VALIDATION)
+        self._held_out = env.evaluator(cycle * self.held_out_episodes, 1, Purpose.HELD_OUT)
 
-    def first_population(self, generator: np.random.Generator) -> Array:
-        return self._breeder.random_networks(generator)
-
-    def breed(self, ranked: Array, generation: int, generator: np.random.Generator) -> Array:
-        children = np.empty_like(ranked)
+    def step(self, generation: int, generator: np.random.Generator) -> dict[str, float]:
+        if generation == 0:
+            return self.rank(self._breeder.random_networks(generator), generation)
+        children = np.empty_like(self.ranked)
         for island in self._islands(generation - 1):
-            children[island] = self._breeder.breed(ranked.take(island, axis=0), generator)
-        return children
+            children[island] = self._breeder.breed(self.ranked.take(island, axis=0), generator)
+        return self.rank(children, generation)
 
-    def rank(self, networks: Array, generation: int) -> tuple[Array, dict[str, float]]:
-        settings, everything = self.settings, len(self._late.conditions)
-        self.training.begin(derive_seeds(Purpose.TRAINING, everything, settings.seed, generation))
+    def rank(self, networks: Array, generation: int) -> dict[str, float]:
+        settings, everything = self.settings, len(self._late.setups)
+        self.training.draw(generation)
         schedule = self._early if generation < settings.first_accident else self._late
-        episodes = range(0, everything, everything // len(schedule.conditions))
+        episodes = range(0, everything, everything // len(schedule.setups))
         rounds = schedule.rounds if settings.survival < 1 else [len(episodes)]
-        if settings.withholding and generation % 2:
-            contestants = self._unrewarded(networks)
-        else:
-            contestants = Networks(networks, *self._shared, teacher=0)
-        order, merit, rates = np.empty(len(networks), int), *np.empty((2, len(networks)))
-        for island in self._islands(generation):
+        rewarded = not (settings.withholding and generation % 2)
+        # What they learn without a reward is not passed on.
+        controller = self._controller(networks, rewarded, teacher=0 if rewarded else -1)
+        order, fitness, rates = np.empty(len(networks), int), *np.empty((2, len(networks)))
+        for island in (islands := self._islands(generation)):
             survivors = best_share(settings.survival, elites_of(len(island)))
-            result = race(
-                self.training, contestants, island, rounds, schedule.merit, survivors, episodes
+            ranks, fitness[island], results = race(
+                self.training, controller, island, rounds, schedule.fitness, survivors, episodes
             )
-            order[island], merit[island] = island[result.order], result.merit
-            rates[island] = result.games["score"].sum(axis=1) / result.games["steps"].sum(axis=1)
-        networks["q"][:, :START] = contestants.learned[:, :START]
-        ranked = networks.take(order, axis=0)
-        leaders = order[: len(self._islands(generation))]
-        best = leaders[np.argmax(merit[leaders])]
-        return ranked, {
-            "fitness/best": merit[best],
-            "fitness/mean": merit.mean(),
+            order[island] = island[ranks]
+            rates[island] = results["score"].sum(axis=1) / results["steps"].sum(axis=1)
+        networks["q"][:, :START] = controller.params.learned.reshape(networks.shape)[:, :START]
+        self.ranked, leaders = networks.take(order, axis=0), order[: len(islands)]
+        best = leaders[np.argmax(fitness[leaders])]
+        return {
+            "fitness/best": fitness[best],
+            "fitness/mean": fitness.mean(),
             "reward_per_step/best": rates[best],
             "reward_per_step/mean": rates.mean(),
             "population/diversity": (networks["next"] != networks["next"][best]).mean(),
-            "population/genome_size": len(Network(networks[best], *self._shared).reachable()),
+            "population/genome_size": len(self._network(networks[best]).reachable()),
         }
 
-    def champion(self, ranked: Array) -> Network:
-        finalists = np.arange(min(_FINALISTS, len(ranked)))
-        episodes = len(self._late.cycle) * self.settings.validation_episodes
-        contestants = Networks(ranked, *self._shared)
-        tests = (
-            [contestants, self._unrewarded(ranked)] if self.settings.withholding else [contestants]
+    def champion(self) -> Network:
+        finalists = self.ranked[:_FINALISTS]
+        fitness = sum(
+            self._late.fitness(self._validation.run(self._controller(finalists, rewarded)))
+            for rewarded in ([True, False] if self.settings.withholding else [True])
         )
-        merit = sum(
-            self._late.merit(self._validation.run(it, finalists, range(episodes))) for it in tests
-        )
-        order = np.argsort(-merit, kind="stable")
-        if self._walls:  # rocking on one spot can earn a reward too
+        order = np.argsort(-fitness, kind="stable")
+        if self._walls:  # Rocking on one spot can earn a reward too.
             seeds = derive_seeds(Purpose.VALIDATION, _WALL_EPISODES, self.settings.seed)
-            covered = self._walls.covered(contestants, order, seeds)
+            covered = self._walls.covered(self._controller(finalists), order, seeds)
             order = order[covered >= covered.max() / 2]
-        return Network(ranked[order[0]].copy(), *self._shared)
+        return self._network(finalists[order[0]].copy())
 
-    def held_out(self, network: Network) -> dict[str, float]:
-        contestant, conditions = Networks(network.nodes[None], *self._shared), len(self._late.cycle)
-        games = self._held_out.run(
-            contestant, np.zeros(1, int), range(conditions * _HELD_OUT_EPISODES)
-        )
-        games = games.reshape(-1, conditions)
-        rates = (games["score"].sum(axis=0) / games["steps"].sum(axis=0)).tolist()
-        scores = {"reward_per_step": rates[0], "return": float(games["score"][:, 0].mean())}
+    def held_out(self, champion: Network) -> dict[str, float]:
+        controller = self._controller(champion.nodes[None])
+        results = self._held_out.run(controller).reshape(-1, len(self._late.cycle))
+        rates = (results["score"].sum(axis=0) / results["steps"].sum(axis=0)).tolist()
+        scores = {"reward_per_step": rates[0], "return": float(results["score"][:, 0].mean())}
         if self._walls:
-            seeds = derive_seeds(Purpose.HELD_OUT, _HELD_OUT_EPISODES, self.settings.seed)
-            scores["wall_covered"] = self._walls.covered(contestant, np.zeros(1, int), seeds).item()
-        return scores | ({"worst_dead_sensor": min(rates[1:])} if conditions > 1 else {})
+            seeds = derive_seeds(Purpose.HELD_OUT, self.held_out_episodes, self.settings.seed)
+            scores["wall_covered"] = self._walls.covered(controller, np.zeros(1, int), seeds).item()
+        return scores | ({"worst_dead_sensor": min(rates[1:])} if rates[1:] else {})
 
-    def check(self, networks: Array) -> None:
-        if networks.dtype != SUB_NODE or networks.shape != self._breeder.shape:
-            raise ValueError("its networks do not match the run's settings")
-        check_networks(networks, self.settings.judgment_nodes, self._breeder.alphabet.ports)
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        check_networks(self.ranked, self.settings.judgment_nodes, self.env.interface)
 
-    def _unrewarded(self, networks: Array) -> Networks:
-        """What they learn without a reward is not passed on."""
-        judgments, sarsa, ports = self._shared
-        return Networks(networks, judgments, sarsa._replace(rewarded=False), ports)
+    @classmethod
+    def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
+        if not isinstance(env.task, Khepera):
+            return ELSEWHERE[name]
+        fits = {"mirror": is_khepera(env), "training_range": is_khepera(env) and not env.envs}
+        return {key: value for key, value in PRESETS[name].items() if fits.get(key, True)}
+
+    def _network(self, nodes: Array) -> Network:
+        judgments, interface = self.settings.judgment_nodes, self._breeder.alphabet.ports
+        return Network(nodes, judgments, self._sarsa, interface)
+
+    def _controller(self, networks: Array, rewarded: bool = True, teacher: int = -1) -> Controller:
+        sarsa = self._sarsa._replace(rewarded=rewarded)
+        return network_controller(networks, self.settings.judgment_nodes, sarsa, teacher)
 
     def _islands(self, generation: int) -> list[Array]:
         """Islands are interleaved, so the best of each lead the ranking."""

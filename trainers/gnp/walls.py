@@ -8,34 +8,32 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.tasks.khepera.coverage import WallCoverage
-from trainers.gnp.controller import Networks
-from trainers.testbed import Testbed
+from gym_robust_nav.sim.controller import Controller
+from trainers.env import TrainingEnv
 
 
-def has_walls(testbed: Testbed) -> bool:
+def has_walls(env: TrainingEnv) -> bool:
     """Whether the env holds a Khepera, in this process."""
-    remote = testbed.envs and isinstance(testbed.envs.unwrapped, gym.vector.AsyncVectorEnv)
-    return isinstance(testbed.config, Khepera) and not remote
+    remote = env.envs and isinstance(env.envs.unwrapped, gym.vector.AsyncVectorEnv)
+    return isinstance(env.task, Khepera) and not remote
 
 
 class WallTest:
     """Episodes of the run's own env, with its wrappers and without accidents."""
 
-    def __init__(self, testbed: Testbed, lanes: int) -> None:
-        """`lanes` is how many episodes run at once, unless the env is a user's own."""
-        config, self._steps = testbed.config, testbed.steps
-        assert config is not None
-        self._envs: Any = testbed.envs or gym.make_vec(
-            gym.spec(config.env_id), lanes, max_episode_steps=self._steps, **vars(config)
-        )
+    def __init__(self, env: TrainingEnv, size: int) -> None:
+        """`size` is how many episodes run at once, unless the env is a user's own."""
+        self._envs: Any = env.vector_env(size)
+        self._steps, self._interface = env.step_limit, env.interface
 
-    def covered(self, networks: Networks, who: Array, seeds: Array) -> Array:
+    def covered(self, networks: Controller, who: Array, seeds: Array) -> Array:
         """For each of these networks, the mean share of the walls over one episode a seed."""
-        lanes, episodes = self._envs.num_envs, np.arange(len(who) * len(seeds))
+        size, episodes = self._envs.num_envs, np.arange(len(who) * len(seeds))
         shares = []
-        for first in range(0, len(episodes), lanes):
-            network, seed = np.divmod(np.resize(episodes[first:], lanes), len(seeds))
-            shares.append(self._play(networks.policy(who[network]), seeds[seed].tolist()))
+        for first in range(0, len(episodes), size):
+            network, seed = np.divmod(np.resize(episodes[first:], size), len(seeds))
+            policy = self._interface.policy(networks, who[network])
+            shares.append(self._play(policy, seeds[seed].tolist()))
         return np.asarray(np.concatenate(shares)[episodes].reshape(len(who), -1).mean(axis=1))
 
     def _play(self, policy: Any, seeds: list[int]) -> Array:

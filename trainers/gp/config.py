@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gym_robust_nav.settings import setting
-from trainers.settings import TrainerSettings
+from trainers.trainer import TrainerSettings
 
 MAX_DEPTH = 6
 _MAX_SYMBOLS = 32_000_000

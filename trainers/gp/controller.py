@@ -49,7 +49,7 @@ def is_papers_task(task: Task | None) -> bool:
 
 
 class Programs:
-    """Trees as `Contestants`, in a compiled task or, given None, in any env.
+    """Trees with their `controller`, for a compiled task or, given None, in any env.
 
     In the paper's task, a score is minus the paper's fitness over 10,000. Otherwise it is the return.
     """
@@ -67,12 +67,6 @@ class Programs:
             end=_end if is_papers_task(task) else None,
             advance=_advance if senses_are_known else None,
         )
-
-    def policy(self, who: Array) -> ControllerPolicy:
-        return ProgramPolicy(self.controller, NEARER + 1, 0, True, who)
-
-    def finish(self, episode: int, who: Array, policy: Any) -> None:
-        """Programs do not learn."""
 
 
 class ProgramPolicy(ControllerPolicy):

@@ -9,6 +9,7 @@ from gym_robust_nav._native import Array, inline
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.tasks.navigation import step as navigation
 from trainers.gp.config import MAX_DEPTH
+from trainers.trainer import Individual
 
 # A terminal's symbol is the env's action for it.
 MOVE, LEFT, RIGHT, IS_NEARER = navigation.MOVE, navigation.LEFT, navigation.RIGHT, navigation.WAIT
@@ -36,16 +37,17 @@ def subtree_end(symbols: Array, root: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class Program(Individual):
     """One evolved tree."""
 
     symbols: Array
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
         """A program neither learns nor explores: the arguments are those of a network's."""
-        from trainers.gp.controller import Programs
+        from trainers.gp.controller import ProgramPolicy, Programs
 
-        return Programs(self.symbols[None], None).policy(np.zeros(1, int))
+        controller = Programs(self.symbols[None], None).controller
+        return ProgramPolicy(controller, navigation.NEARER + 1, 0, discrete=True)
 
     def to_dict(self) -> dict[str, Any]:
         return {"tree": self._tree()}

@@ -1,78 +1,72 @@
-"""GP's part of the generation loop: how programs are ranked, and which one is the champion."""
+"""One generation of GP: how programs are ranked, and which one is the champion."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav import NAVIGATION
 from gym_robust_nav._native import Array
-from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.seeds import Purpose
+from gym_robust_nav.tasks.navigation import Navigation
 from gym_robust_nav.tasks.navigation.step import ACTIONS, MOVE_COST, NEARER
-from trainers.gp import breed
+from trainers.env import TrainingEnv
+from trainers.fitness import Setup
+from trainers.gp.breed import breed, random_programs
 from trainers.gp.config import ELSEWHERE, PRESETS, GPSettings
 from trainers.gp.controller import Programs, is_papers_task
 from trainers.gp.genome import END, Program, capacity, check_trees
-from trainers.testbed import Testbed
-from trainers.trials.protocol import Condition
-from trainers.trials.racing import Race, best_share, doubling, race
+from trainers.racing import Race, best_share, doubling, race
+from trainers.trainer import Trainer
 
-_HELD_OUT_EPISODES = 200
 _REMEMBERED_PROGRAMS = 100_000
 _SURVIVAL = 0.4  # of a round, when racing
 _SCOUTS = 8  # the best of the last parents, which rate the new worlds
 _SCORE = np.dtype([("fitness", "f8"), ("success", "f8")])
 
 
-class GPTrainer:
-    settings_class = GPSettings
-    controller_class = Program
-    presets = PRESETS
-    presets_elsewhere = ELSEWHERE
-    env_id = NAVIGATION
-    preset_envs: ClassVar[dict[str, str]] = {}
+class GPTrainer(Trainer):
+    name, env_id, presets = "gp", NAVIGATION, PRESETS
+    settings_class, individual_class = GPSettings, Program
+    state_names = ("ranked",)
+    held_out_episodes = 200
 
-    @staticmethod
-    def unfit_for(testbed: Testbed) -> set[str]:
-        return set()
-
-    def __init__(self, settings: GPSettings, testbed: Testbed) -> None:
-        senses = (testbed.observation_space.shape or (0,))[0]
-        if testbed.action_space != gym.spaces.Discrete(ACTIONS) or senses <= NEARER:
+    def __init__(self, settings: GPSettings, env: TrainingEnv) -> None:
+        if env.action_space != gym.spaces.Discrete(ACTIONS) or env.interface.sensors <= NEARER:
             raise ValueError(
                 f"GP needs an env like {NAVIGATION}, with Discrete(4) actions and an observation "
-                f"that starts with [bumped, nearer]; this one's actions are {testbed.action_space}"
+                f"that starts with [bumped, nearer]; this one's actions are {env.action_space}"
             )
-        self.settings = settings
-        self._task = testbed.config if testbed.envs is None else None
+        super().__init__(settings, env)
+        self.ranked = np.zeros((settings.population, capacity(settings.depth)), np.uint8)
+        self._task = env.task if env.envs is None else None
         self._is_bounded = is_papers_task(self._task)
-        first = Condition(undisturbed=not settings.fresh_worlds)
-        self.training = testbed.trials([first, *[Condition()] * (settings.worlds - 1)])
-        self._draw_worlds(0)
-        self._known: dict[bytes, tuple[float, float]] = {}  # _SCORE by behaviour
-        self._held_out = testbed.fixed_trials(
-            Purpose.HELD_OUT, settings.seed, [Condition()] * _HELD_OUT_EPISODES
-        )
-        self._validation = testbed.fixed_trials(
-            Purpose.VALIDATION, settings.seed, [Condition()] * max(settings.validation_episodes, 1)
-        )
+        self._known: dict[bytes, tuple[float, float]] = {}  # It has a `_SCORE` for each behaviour.
+        worlds = [Setup(undisturbed=not settings.fresh_worlds), *[Setup()] * (settings.worlds - 1)]
+        self.training = env.evaluator(worlds, settings.population)
+        self.training.draw(0)
+        self._validation = env.evaluator(settings.validation_episodes or 1, 1, Purpose.VALIDATION)
+        self._held_out = env.evaluator(self.held_out_episodes, 1, Purpose.HELD_OUT)
 
-    def first_population(self, generator: np.random.Generator) -> Array:
-        return breed.random_programs(self.settings, generator)
+    def step(self, generation: int, generator: np.random.Generator) -> dict[str, float]:
+        settings = self.settings
+        if generation == 0:
+            return self.rank(random_programs(settings, generator), generation)
+        return self.rank(breed(self.ranked, settings, generator), generation)
 
-    def breed(self, ranked: Array, generation: int, generator: np.random.Generator) -> Array:
-        return breed.breed(ranked, self.settings, generator)
-
-    def rank(self, trees: Array, generation: int) -> tuple[Array, dict[str, float]]:
+    def rank(self, trees: Array, generation: int) -> dict[str, float]:
         programs = Programs(trees, self._task)
         behaviours = programs.tables.behaviours()
         if self.settings.fresh_worlds:
-            self._draw_worlds(generation)
+            self.training.draw(generation)
             order, scores = self._race(programs, behaviours)
         else:
             order, scores = self._rank_exactly(programs, behaviours)
-        parents = scores[order[: self.settings.parents]]
-        return trees[order], {
+        self.ranked, parents = trees[order], scores[order[: self.settings.parents]]
+        if self._task and not self._is_bounded:  # The paper's scale means nothing here.
+            parents["fitness"] *= -MOVE_COST / self.settings.worlds  # This is the mean return.
+        return {
             "fitness/best": parents["fitness"][0],
             "fitness/mean": parents["fitness"].mean(),
             "success/best": parents["success"][0],
@@ -81,39 +75,37 @@ class GPTrainer:
             "population/genome_size": int(np.count_nonzero(trees != END)) / len(trees),
         }
 
-    def champion(self, ranked: Array) -> Program:
-        if not self.settings.validation_episodes:
-            return Program(ranked[0])
-        finalists = np.arange(self.settings.parents)
-        rounds = doubling(
-            self.settings.validation_episodes // 8 + 1, self.settings.validation_episodes
-        )
-        programs = Programs(ranked[finalists], self._task)
-        result = race(self._validation, programs, finalists, rounds, _merit, best_share(0.5, 2))
-        return Program(ranked[result.order[0]])
+    def champion(self) -> Program:
+        if not (episodes := self.settings.validation_episodes):
+            return Program(self.ranked[0])
+        finalists, rounds = np.arange(self.settings.parents), doubling(episodes // 8 + 1, episodes)
+        controller = Programs(self.ranked[finalists], self._task).controller
+        result = race(self._validation, controller, finalists, rounds, _merit, best_share(0.5, 2))
+        return Program(self.ranked[result.order[0]])
 
-    def held_out(self, program: Program) -> dict[str, float]:
-        contestant = Programs(program.symbols[None], self._task)
-        games = self._held_out.run(contestant, np.zeros(1, int), range(_HELD_OUT_EPISODES))
-        return {"success_rate": float(games["success"].mean())}
+    def held_out(self, champion: Program) -> dict[str, float]:
+        results = self._held_out.run(Programs(champion.symbols[None], self._task).controller)
+        return {"success_rate": float(results["success"].mean())}
 
-    def check(self, trees: Array) -> None:
-        shape = self.settings.population, capacity(self.settings.depth)
-        if trees.dtype != np.uint8 or trees.shape != shape or (trees[:, -1] != END).any():
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        if (self.ranked[:, -1] != END).any():
             raise ValueError("its programs do not match the run's settings")
-        check_trees(trees, self.settings.depth)
+        check_trees(self.ranked, self.settings.depth)
+
+    @classmethod
+    def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
+        return (PRESETS if isinstance(env.task, Navigation) else ELSEWHERE)[name]
 
     def _race(self, programs: Programs, behaviours: list[bytes]) -> tuple[Array, Array]:
         """Drop the weakest after each round. Repeats of a behaviour come last."""
         distinct = _firsts(behaviours, range(len(behaviours)))
         worlds, parents = self.settings.worlds, self.settings.parents
         # Easy worlds would only reward haste, so those that the parents fail come first.
-        scouts = self.training.run(programs, np.arange(min(_SCOUTS, parents)), range(worlds))
+        scouts = self.training.run(programs.controller, range(min(_SCOUTS, parents)))
         hardest_first = np.argsort(scouts["score"].mean(axis=0), kind="stable").tolist()
-        survivors = best_share(_SURVIVAL, parents)
-        result = race(
-            self.training, programs, distinct, doubling(2, worlds), _merit, survivors, hardest_first
-        )
+        rules = doubling(2, worlds), _merit, best_share(_SURVIVAL, parents), hardest_first
+        result = race(self.training, programs.controller, distinct, *rules)
         by_behaviour = dict(zip((behaviours[i] for i in distinct), _scores(result), strict=True))
         repeats = np.setdiff1d(range(len(behaviours)), distinct)
         scores = np.array([by_behaviour[behaviour] for behaviour in behaviours], _SCORE)
@@ -130,12 +122,8 @@ class GPTrainer:
             known.clear()
         self._score(programs, behaviours, range(parents), np.inf)
         worst = max(known[behaviour][0] for behaviour in behaviours[:parents])
-        self._score(
-            programs,
-            behaviours,
-            range(parents, len(behaviours)),
-            worst if self._is_bounded else np.inf,
-        )
+        bound = worst if self._is_bounded else np.inf
+        self._score(programs, behaviours, range(parents, len(behaviours)), bound)
         scores = np.array([known[behaviour] for behaviour in behaviours], _SCORE)
         return np.argsort(scores["fitness"], kind="stable"), scores
 
@@ -145,19 +133,9 @@ class GPTrainer:
         new = _firsts(behaviours, [i for i in some if behaviours[i] not in self._known])
         worlds = self.settings.worlds
         rounds = [worlds] if bound == np.inf else doubling(1, worlds)
-        result = race(
-            self.training,
-            programs,
-            new,
-            rounds,
-            _merit,
-            lambda merits: int((-merits <= bound).sum()),
-        )
+        rules = rounds, _merit, lambda merits: int((-merits <= bound).sum())
+        result = race(self.training, programs.controller, new, *rules)
         self._known.update(zip((behaviours[i] for i in new), _scores(result), strict=True))
-
-    def _draw_worlds(self, generation: int) -> None:
-        seed, worlds = self.settings.seed, self.settings.worlds
-        self.training.begin(derive_seeds(Purpose.TRAINING, worlds, seed, generation))
 
 
 def _firsts(behaviours: list[bytes], among: range | list[int]) -> Array:
@@ -165,15 +143,14 @@ def _firsts(behaviours: list[bytes], among: range | list[int]) -> Array:
     return np.array(sorted({behaviours[i]: i for i in reversed(among)}.values()), int)
 
 
-def _merit(games: Array) -> Array:
+def _merit(results: Array) -> Array:
     """Minus the paper's fitness, the sum of f = 10,000 d + m.
 
     It is rounded, so that equal episodes tie whatever order their rewards were added in.
     """
-    return np.asarray((games["score"].sum(axis=1) / MOVE_COST).round(2))
+    return np.asarray((results["score"].sum(axis=1) / MOVE_COST).round(2))
 
 
 def _scores(result: Race) -> list[tuple[float, float]]:
-    return list(
-        zip((-result.merit).tolist(), result.games["success"].mean(axis=1).tolist(), strict=True)
-    )
+    successes = result.results["success"].mean(axis=1)
+    return list(zip((-result.fitness).tolist(), successes.tolist(), strict=True))

@@ -1,9 +1,10 @@
 """Tells the user how to go on with a run that has been stopped."""
 
 import contextlib
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
+
+from trainers.imports import command
 
 current: list[str] = []  # the advice for each run that this process is working on
 
@@ -14,7 +15,7 @@ def saying_how_to_resume(folder: Path, own_env: bool) -> Iterator[None]:
     advice = (
         f"To go on: trainers.resume({str(folder)!r}, env=...)"
         if own_env
-        else f"To go on: robust-nav resume {shlex.quote(str(folder))}"
+        else f"To go on: {command('resume', folder)}"
     )
     current.append(advice)
     try:

@@ -1,40 +1,58 @@
-"""A checkpoint: the last scored population, best first. It is all that a run needs to go on."""
+"""A checkpoint: a trainer's state after some generations, as named arrays and JSON data."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
 from numpy.lib.format import read_array
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.files import write_whole
-from trainers.runs.files import MAX_BYTES, check_version, reading
+from gym_robust_nav.files import check_version, write_whole
+from trainers.runs.files import MAX_BYTES, reading
 
-VERSION = 1
+VERSION = 2
+_ARRAY = "state/"  # The name of each of the state's arrays begins with this.
 
 
 class Checkpoint(NamedTuple):
-    generations: int  # how many have been scored
-    ranked: Array
+    generations: int  # So many have been done.
+    state: dict[str, Any]
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with reading(path):
             stored = _read_arrays(path)
-            check_version(stored["version"].tolist() if "version" in stored else None, VERSION)
-            if stored.keys() != {"version", "generations", "ranked"}:
+            check_version(version := stored.pop("version", np.array(None)).tolist(), VERSION)
+            if version == 1:  # It held only a ranked population.
+                stored = {k.replace("ranked", _ARRAY + "ranked"): v for k, v in stored.items()}
+                stored["json"] = np.array("{}")
+            if {name for name in stored if not name.startswith(_ARRAY)} != {"generations", "json"}:
                 raise ValueError("it is not a checkpoint")
-            generations = stored["generations"].tolist()
+            generations, text = stored.pop("generations").tolist(), str(stored.pop("json")[()])
             if type(generations) is not int or generations < 0:
                 raise ValueError("its count of generations is not a whole number, 0 or more")
-            return cls(generations, stored["ranked"])
+            arrays = {name.removeprefix(_ARRAY): array[()] for name, array in stored.items()}
+            return cls(generations, msgspec.convert(json.loads(text), dict[str, Any]) | arrays)
 
     def save(self, path: Path) -> None:
-        data = io.BytesIO()
-        np.savez(data, version=VERSION, generations=self.generations, ranked=self.ranked)
-        write_whole(path, data.getvalue())
+        members: dict[str, Any] = {"version": VERSION, "generations": self.generations}
+        data = {}
+        for name, value in self.state.items():
+            if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+                members[_ARRAY + name] = value
+            else:
+                data[name] = value
+        try:
+            np.savez(file := io.BytesIO(), json=json.dumps(data), **members)
+        except TypeError as error:
+            raise ValueError(f"a trainer's state must be arrays or JSON data: {error}") from None
+        if file.tell() > MAX_BYTES:
+            raise ValueError(f"{path} would be larger than {MAX_BYTES >> 20} MB")
+        write_whole(path, file.getvalue())
 
 
 def _read_arrays(path: Path) -> dict[str, Array]:

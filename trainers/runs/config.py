@@ -2,22 +2,24 @@
 
 import contextlib
 import dataclasses
+import difflib
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+import gymnasium as gym
 import msgspec
 
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.worlds import moving_something
-from gym_robust_nav.settings import plain, unknown_name
-from gym_robust_nav.task import TASKS, Task, bare_id
-from gym_robust_nav.tasks.khepera import Khepera
-from trainers.algorithms import Trainer, trainer_named
+from gym_robust_nav.settings import IMPORT_FIRST, plain, unknown_name
+from gym_robust_nav.task import TASKS, Task
+from trainers.env import OwnEnv, TrainingEnv
+from trainers.imports import import_module
 from trainers.runs.files import read_json, reading, write_json
-from trainers.settings import TrainerSettings
-from trainers.testbed import OwnEnv, Testbed
+from trainers.trainer import TrainerSettings, trainer_named
 
 VERSION = 1
 
@@ -35,19 +37,16 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         cls, algorithm: str, preset: str | None, env: Any, options: Mapping[str, Any]
     ) -> Self:
         """From a preset and the options that override it: settings and env keywords, mixed."""
-        trainer = trainer_named(algorithm)
-        preset = preset or next(iter(trainer.presets))
-        env = default_env(algorithm, preset) if env is None else env
-        env = bare_id(env) if isinstance(env, str) else env
+        preset, env = choose_preset_and_env(algorithm, preset, env)
         settings, env_settings = split_options(algorithm, preset, env, options)
-        checked = trainer.settings_class.from_dict(settings).to_dict()
+        checked = trainer_named(algorithm).settings_class.from_dict(settings).to_dict()
         if not isinstance(env, str):
             return cls(algorithm, preset, checked, None, env_settings, own_env=True)
         if env in TASKS:
-            world = TASKS[env].from_dict(env_settings)
-            if world.disturbance and "disturbance" not in options and not world.can_move():
-                world = dataclasses.replace(world, disturbance=None)
-            env_settings = portable(moving_something(world))
+            task = TASKS[env].from_dict(env_settings)
+            if task.disturbance and "disturbance" not in options and not task.can_move():
+                task = dataclasses.replace(task, disturbance=None)
+            env_settings = portable(moving_something(task))
         try:
             json.dumps(env_settings := plain(env_settings))
         except TypeError as error:
@@ -60,39 +59,38 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def load(cls, path: Path) -> Self:
         with reading(path):
             config = read_json(path, "run", VERSION, cls)
-            check_stored_env(config.env_id, config.env_settings)
-            if config.own_env != (config.env_id is None):
+            env_id, keywords = stored_env_id(config.env_id, config.env_settings), config.env_settings
+            if config.own_env != (env_id is None):
                 raise ValueError("it must have an env_id, or else own_env")
-            return config._completed()
-
-    def _completed(self) -> Self:
-        """With the settings that were added since it was stored, whose defaults change nothing."""
-        keywords = self.env_settings
-        if self.env_id in TASKS:
-            keywords = upgrade_keywords(keywords, TASKS[self.env_id].radius)
-            keywords = TASKS[self.env_id]().to_dict() | keywords
-        elif self.own_env and "sensor_model" in keywords:  # a wrapped Khepera
-            keywords = Khepera().to_dict() | keywords
-        settings = self.trainer_settings().to_dict()
-        return msgspec.structs.replace(self, settings=settings, env_settings=keywords)
+            if env_id in TASKS:
+                keywords = completed(keywords, TASKS[env_id])
+            settings = config.trainer_settings().to_dict()
+            return cls(config.algorithm, config.preset, settings, env_id, keywords, config.own_env)
 
     def save(self, path: Path) -> None:
         write_json(path, "run", VERSION, msgspec.structs.asdict(self))
 
     def trainer_settings(self) -> TrainerSettings:
-        settings: TrainerSettings = trainer_named(self.algorithm).settings_class.from_dict(
-            self.settings
-        )
-        return settings
+        return trainer_named(self.algorithm).settings_class.from_dict(self.settings)
 
     def with_generations(self, generations: int) -> Self:
         longer = dataclasses.replace(self.trainer_settings(), generations=generations)
         return msgspec.structs.replace(self, settings=longer.to_dict())
 
 
-def default_env(algorithm: str, preset: str) -> str:
+def choose_preset_and_env(algorithm: str, preset: str | None, env: Any) -> tuple[str, Any]:
+    """Fill in the defaults. An id that the caller gives as "module:Id" imports that module."""
     trainer = trainer_named(algorithm)
-    return trainer.preset_envs.get(preset, trainer.env_id)
+    preset = preset or next(iter(trainer.presets))
+    if preset not in trainer.presets:
+        raise ValueError(unknown_name("preset", preset, list(trainer.presets)))
+    env = trainer.preset_envs.get(preset, trainer.env_id) if env is None else env
+    if isinstance(env, str):
+        module, _, env = env.rpartition(":")
+        if module not in ("", "gym_robust_nav"):
+            import_module(module)
+        _check_registered(env)
+    return preset, env
 
 
 def split_options(
@@ -100,56 +98,68 @@ def split_options(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A preset's values under the given ones, as (the trainer's settings, the env's keywords)."""
     trainer = trainer_named(algorithm)
-    if preset not in trainer.presets:
-        raise ValueError(unknown_name("preset", preset, list(trainer.presets)))
-    names = [field.name for field in dataclasses.fields(trainer.settings_class)]
+    names = _names_of(trainer.settings_class)
     keywords = {name: value for name, value in options.items() if name not in names}
     if not isinstance(env, str) or env in TASKS:
-        fields = dataclasses.fields(TASKS[env]) if isinstance(env, str) else ()
-        known = names + [field.name for field in fields]
+        known = names + (_names_of(TASKS[env]) if isinstance(env, str) else [])
         for name in sorted(keywords.keys() - set(known)):
-            if not isinstance(env, str) and any(name in vars(c()) for c in TASKS.values()):
+            if not isinstance(env, str) and any(name in _names_of(c) for c in TASKS.values()):
                 raise ValueError(f"{name} is an env's keyword: give it when you make your env")
             raise ValueError(unknown_name("setting", name, known))
-    values = _preset_on(trainer, preset, env, keywords) | dict(options)
-    settings = {name: values.pop(name) for name in names if name in values}
-    return settings, values
+    with contextlib.closing(TrainingEnv(env, keywords)) as made:
+        usable = _names_of(made.task) if made.task else []
+        if made.task and made.envs:  # No other keyword can change once an env has been made.
+            usable = ["disturbance"]
+        values = {k: v for k, v in trainer.preset(preset, made).items() if k in names + usable}
+    values |= options
+    return {name: values.pop(name) for name in names if name in values}, values
 
 
-def _preset_on(
-    trainer: type[Trainer], preset: str, env: str | OwnEnv, keywords: Mapping[str, Any]
-) -> dict[str, Any]:
-    """A preset holds wherever the trainer's task is, even under a user's wrappers."""
-    task, values = TASKS[trainer.env_id].family, trainer.presets[preset]
-    if isinstance(env, str) and env in TASKS:
-        return values if TASKS[env].family == task else trainer.presets_elsewhere[preset]
-    with contextlib.closing(Testbed(env, keywords, None, threads=1)) as testbed:
-        if testbed.config is None or testbed.config.family != task:
-            return trainer.presets_elsewhere[preset]
-        # Of an env's keywords, only the disturbance can be changed once it has been made.
-        left_out = vars(testbed.config).keys() - {"disturbance"}
-        left_out |= trainer.unfit_for(testbed)
-    return {name: value for name, value in values.items() if name not in left_out}
-
-
-def portable(config: Task) -> dict[str, Any]:
+def portable(task: Task) -> dict[str, Any]:
     """An env's keywords as JSON data that needs no other file."""
-    if not all(map(config.is_built_in, config.maps)):
+    if not all(map(task.is_built_in, task.maps)):
         maps = [
-            each if config.is_built_in(each) and config.scale is None else config.read_map(each)
-            for each in config.maps
+            each if task.is_built_in(each) and task.scale is None else task.read_map(each)
+            for each in task.maps
         ]
-        config = dataclasses.replace(config, map=maps if len(maps) > 1 else maps[0], scale=None)
-    return config.to_dict()
+        task = dataclasses.replace(task, map=maps if len(maps) > 1 else maps[0], scale=None)
+    return task.to_dict()
 
 
-def check_stored_env(env_id: str | None, env_settings: Mapping[str, Any]) -> None:
-    """Raise unless these could have come from `portable`. Other people's envs check their own."""
-    if env_id is not None and not env_id.isprintable():
-        raise ValueError(f"{env_id!r} is not the id of an env")
-    if env_id in TASKS:
-        config = TASKS[env_id].from_dict(env_settings)
-        for source in config.maps:
-            if not (config.is_built_in(source) or isinstance(source, Mapping)):
+def completed(keywords: Mapping[str, Any], kind: type[Task]) -> dict[str, Any]:
+    """Stored keywords with those that were added since, whose first defaults change nothing."""
+    first = next((task for task in TASKS.values() if task.family == kind.family), kind)()
+    defaults = kind().to_dict() | {name: getattr(first, name) for name in first.versioned}
+    return defaults | upgrade_keywords(keywords, first.radius)
+
+
+def stored_env_id(env_id: str | None, keywords: Mapping[str, Any]) -> str | None:
+    """The id that a file names, if neither it nor its keywords would pick code or other files."""
+    if env_id is None:
+        return None
+    module, _, bare = env_id.rpartition(":")
+    if module and module not in sys.modules:
+        raise ValueError(
+            f"the env {env_id!r} names a module, which a file cannot import ({IMPORT_FIRST})"
+        )
+    _check_registered(bare)
+    if bare in TASKS:
+        task = TASKS[bare].from_dict(keywords)
+        for source in task.maps:
+            if not (task.is_built_in(source) or isinstance(source, Mapping)):
                 raise ValueError("its map must be a built-in name, or a Map's JSON data")
-            config.read_map(source)
+            task.read_map(source)
+    elif "task" in keywords.keys() & gym.spec(bare).kwargs:
+        raise ValueError("its env's keywords cannot name a task")
+    return bare
+
+
+def _check_registered(env_id: str) -> None:
+    if env_id not in gym.registry:
+        close = difflib.get_close_matches(env_id, gym.registry, 1, 0.8)
+        hint = f"did you mean {close[0]!r}?" if close else "it is not registered"
+        raise ValueError(f"cannot make the env {env_id!r}: {hint} ({IMPORT_FIRST})")
+
+
+def _names_of(settings: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(settings)]

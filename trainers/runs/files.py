@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from gym_robust_nav.files import write_whole
+from gym_robust_nav.files import check_version, write_whole
 
 MAX_BYTES = 256 << 20
 Stored = TypeVar("Stored")
@@ -33,16 +33,6 @@ def read_labelled(data: Any, kind: str, version: int, layout: type[Stored]) -> S
         raise ValueError(f"it is not a {kind} file")
     check_version(data.pop("version", None), version)
     return msgspec.convert(data, layout)
-
-
-def check_version(found: Any, known: int) -> None:
-    if type(found) is not int or found < 1:
-        raise ValueError("it has no format version")
-    if found > known:
-        raise ValueError(
-            f"its format is version {found}, and this release reads up to {known}: "
-            "upgrade gym-robust-nav"
-        )
 
 
 @contextlib.contextmanager

@@ -8,8 +8,6 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import numpy as np
-
 from gym_robust_nav.files import write_whole
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
@@ -26,7 +24,8 @@ class RunFolder:
         self.champion = self.path / CHAMPION
         self.checkpoint = self.path / "checkpoint.npz"
         self._lock = self.path / ".lock"
-        self._rows = io.StringIO()  # metrics since the last checkpoint
+        self._rows = io.StringIO()  # It holds the metrics since the last checkpoint.
+        self._columns: list[str] = []
 
     def holds_run(self) -> bool:
         return self.config.exists()
@@ -55,7 +54,7 @@ class RunFolder:
     def load_checkpoint(self) -> Checkpoint:
         """A run that was stopped before it saved anything has a checkpoint of no generations."""
         if not (self.checkpoint.exists() or self.metrics.exists()):
-            return Checkpoint(0, np.zeros(0))
+            return Checkpoint(0, {})
         return Checkpoint.load(self.checkpoint)
 
     def rewind(self, checkpoint: Checkpoint) -> None:
@@ -67,13 +66,17 @@ class RunFolder:
         lines = self.metrics.read_bytes().splitlines(keepends=True)[: 1 + checkpoint.generations]
         if len(lines) <= checkpoint.generations or not lines[-1].endswith(b"\n"):
             raise ValueError(f"{self.metrics} has fewer generations than the checkpoint")
+        self._columns = next(csv.reader([lines[0].decode()]))[1:]
         write_whole(self.metrics, b"".join(lines))
 
     def record(self, generation: int, metrics: Mapping[str, float]) -> None:
         writer = csv.writer(self._rows, lineterminator="\n")
         if generation == 0:
+            self._columns = list(metrics)
             writer.writerow(["generation", *metrics])
-        writer.writerow([generation, *map(float, metrics.values())])
+        if set(metrics) != set(self._columns):
+            raise ValueError(f"each generation must have the metrics {self._columns}")
+        writer.writerow([generation, *(float(metrics[name]) for name in self._columns)])
 
     def save(self, checkpoint: Checkpoint) -> None:
         """The metrics go first, so that they always reach as far as the checkpoint."""

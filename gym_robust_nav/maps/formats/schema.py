@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from gym_robust_nav.files import check_version
 from gym_robust_nav.maps.base import MAX_OBSTACLES, MAX_WALLS, BaseMap
 from gym_robust_nav.maps.formats.checks import read_bytes
 from gym_robust_nav.maps.frame import Frame
@@ -41,12 +42,8 @@ class _Map(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def map_from_data(data: Any) -> BaseMap:
-    version = data.get("version") if isinstance(data, Mapping) else None
-    if isinstance(version, int | float) and version not in (1, VERSION):
-        advice = ": upgrade gym-robust-nav" if version > VERSION else ""
-        raise ValueError(
-            f"the map's format is version {version}, and this release reads 1 and {VERSION}{advice}"
-        )
+    if isinstance(data, Mapping) and "version" in data:
+        check_version(data["version"], VERSION)
     try:
         stored = msgspec.convert(data, _Map)
     except msgspec.ValidationError as error:

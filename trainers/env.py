@@ -1,0 +1,163 @@
+"""The env that a run trains on: a registered task by its id, or anybody's."""
+
+import copy
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
+
+import gymnasium as gym
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+
+from gym_robust_nav.faults.injector import channels_of
+from gym_robust_nav.seeds import Purpose
+from gym_robust_nav.task import TASKS, Task
+from trainers.fitness import CompiledEvaluator, Envs, Evaluator, Interface, Setup, SteppedEvaluator
+
+OwnEnv: TypeAlias = gym.Env[Any, Any] | Envs | Callable[[], gym.Env[Any, Any]]
+
+_COPIES = 32  # An env that is stepped in Python still costs its steps once its episode has ended.
+_NATIVE_COPIES = 512
+_STEPS = 1_000  # This is the limit of an env that has none.
+_MAX_EPISODES = 10_000_000  # Each episode of a generation has a row in memory.
+
+
+class TrainingEnv:
+    """Only a task's bare id takes the compiled path, so no wrapper is ever skipped."""
+
+    def __init__(
+        self,
+        env: str | OwnEnv,
+        keywords: Mapping[str, Any],
+        step_limit: int | None = None,
+        threads: int = 1,
+        seed: int = 0,
+    ) -> None:
+        self.threads, self._seed = threads, seed
+        self.envs: Envs | None = None  # It is None on the compiled path.
+        self.task: Task | None  # In a user's env, it is the one under the wrappers, if any.
+        self._evaluators: list[Evaluator] = []
+        self._disturbed, self._closes_envs = False, not isinstance(env, VectorEnv)
+        if isinstance(env, str) and env in TASKS:
+            self.task, limit = TASKS[env].from_dict(keywords), gym.spec(env).max_episode_steps
+            self.observation_space: Any = self.task.observation_space()
+            self.action_space: Any = self.task.action_space()
+        else:
+            self.envs = _vectorise(env, keywords, step_limit)
+            self.observation_space = self.envs.single_observation_space
+            self.action_space = self.envs.single_action_space
+            self.task, limit = _look_inside(self.envs)
+        self.step_limit: int = step_limit or limit or _STEPS
+        space = self.observation_space
+        if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
+            self.close()
+            raise ValueError(f"training needs a flat Box observation, not {space}")
+
+    @property
+    def interface(self) -> Interface:
+        actions = self.action_space
+        discrete = isinstance(actions, gym.spaces.Discrete)
+        if not (discrete or (isinstance(actions, gym.spaces.Box) and len(actions.shape) == 1)):
+            raise ValueError(f"a controller needs Discrete actions or a flat Box, not {actions}")
+        idle = channels_of(actions, actions.start if discrete else None).idle
+        return Interface(self.observation_space.shape[0], tuple(idle.tolist()), discrete)
+
+    @property
+    def simulated(self) -> int:
+        """How many steps its evaluators have simulated."""
+        return sum(evaluator.simulated for evaluator in self._evaluators)
+
+    def evaluator(
+        self,
+        episodes: int | Sequence[Setup],
+        population: int = 1,
+        purpose: Purpose = Purpose.TRAINING,
+    ) -> Evaluator:
+        """So many episodes, or one for each setup, for a population of this size to play."""
+        setups = [Setup()] * episodes if isinstance(episodes, int) else episodes
+        if population * len(setups) > _MAX_EPISODES:
+            raise ValueError(
+                f"a population of {population:,} in {len(setups):,} episodes each is "
+                f"more than {_MAX_EPISODES:,} episodes a generation: lower one of them"
+            )
+        shared = setups, purpose, self._seed
+        if self.envs is None:
+            assert self.task is not None
+            made: Evaluator = CompiledEvaluator(self.task, self.step_limit, self.threads, *shared)
+        else:
+            made = SteppedEvaluator(self.envs, self.task, self.interface, self.step_limit, *shared)
+        made.draw()
+        self._evaluators.append(made)
+        return made
+
+    def vector_env(self, count: int, **options: Any) -> Envs:
+        """A user's own vector env, whatever its size, or else a new one of the task."""
+        if self.envs is not None:
+            return self.envs
+        assert self.task is not None
+        spec, keywords = gym.spec(self.task.env_id), vars(self.task) | options
+        return gym.make_vec(spec, count, max_episode_steps=self.step_limit, **keywords)
+
+    def with_keywords(self, **keywords: Any) -> Self:
+        """The same env with some keywords changed. It must be on the compiled path."""
+        assert self.task is not None and self.envs is None
+        changed = copy.copy(self)
+        changed.task = dataclasses.replace(self.task, **keywords)
+        return changed
+
+    def disturb(self, disturbance: float | None) -> None:
+        """Give a user's env a preset's disturbance until `close`, unless it was made with one."""
+        task = self.task
+        if disturbance and self.envs and task and task.disturbance is None and task.can_move():
+            self.envs.reset(options={"disturbance": disturbance})
+            self.task, self._disturbed = dataclasses.replace(task, disturbance=disturbance), True
+
+    def close(self) -> None:
+        if self.envs is not None and self._closes_envs:
+            self.envs.close()
+        elif self.envs is not None and self._disturbed:
+            self.envs.reset(options={"disturbance": None})
+
+
+def _vectorise(env: str | OwnEnv, keywords: Mapping[str, Any], steps: int | None) -> Envs:
+    if isinstance(env, VectorEnv):
+        return env
+    if isinstance(env, str):
+        return _make(env, {**keywords, "max_episode_steps": steps} if steps else keywords)
+    if isinstance(env, gym.Env):
+        try:
+            copies = [copy.deepcopy(env) for _ in range(_COPIES)]
+        except TypeError as error:
+            raise ValueError(
+                f"the env cannot be copied ({error}): give a function that makes one"
+            ) from None
+    elif callable(env):
+        copies = [env() for _ in range(_COPIES)]
+        if not isinstance(copies[0], gym.Env) or copies[0].unwrapped is copies[1].unwrapped:
+            raise ValueError("the function given as env must return a new gymnasium.Env each time")
+    else:
+        raise ValueError(f"env must be an id, an env, a vector env or a function, not {env!r}")
+    return SyncVectorEnv([iter(copies).__next__] * _COPIES)
+
+
+def _make(env_id: str, keywords: Mapping[str, Any]) -> Envs:
+    try:
+        with gym.make(env_id, **keywords) as one:
+            spec = one.spec
+        native = spec is not None and spec.vector_entry_point and not spec.additional_wrappers
+        mode, copies = ("vector_entry_point", _NATIVE_COPIES) if native else ("sync", _COPIES)
+        return gym.make_vec(env_id, copies, mode, **keywords)
+    except (gym.error.Error, ImportError, TypeError) as error:
+        raise ValueError(f"cannot make the env {env_id!r}: {error}") from None
+
+
+def _look_inside(envs: Envs) -> tuple[Task | None, int | None]:
+    """The task of the project's env under the wrappers, and the step limit, where known."""
+    inner = envs.unwrapped
+    if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
+        has_task = inner.call("has_wrapper_attr", "task")[0]
+        task, spec = has_task and inner.get_attr("task")[0], inner.get_attr("spec")[0]
+        limit = spec and spec.max_episode_steps
+    else:
+        task, spec = getattr(inner, "task", None), inner.spec
+        limit = spec and spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
+    return task if isinstance(task, Task) else None, None if limit == -1 else limit

@@ -1,1 +1,0 @@
-"""Scores many controllers on the same episodes, in compiled rollouts or on a user's own env."""
