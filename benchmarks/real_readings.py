@@ -14,11 +14,19 @@ import numpy as np
 import tyro
 
 from gym_robust_nav import KHEPERA_V1, evaluate
-from gym_robust_nav.faults import Bias
 from gym_robust_nav._native import Array
+from gym_robust_nav.faults import Bias
 from gym_robust_nav.robustness import Condition
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from gym_robust_nav.tasks.khepera.step import COS, FULL_READING, NEAR_WALL, RADIUS, SENSORS, SIN, TOO_NEAR
+from gym_robust_nav.tasks.khepera.step import (
+    COS,
+    FULL_READING,
+    NEAR_WALL,
+    RADIUS,
+    SENSORS,
+    SIN,
+    TOO_NEAR,
+)
 from trainers import load_policy, withhold_reward
 
 SIDE = 1_000  # of the empty box

@@ -111,7 +111,7 @@ def _files(folder: Path) -> Iterator[Row]:
             lambda: ([board.scalars(metrics, i) for i in range(1_000)], board.flush())
         )
     yield "logging a generation", f"{seconds * 1e3:.0f} µs", ""
-    checkpoint = Checkpoint(1, np.zeros((300, 41, 2), SUB_NODE))
+    checkpoint = Checkpoint(1, {"ranked": np.zeros((300, 41, 2), SUB_NODE)})
     yield (
         "saving a checkpoint",
         f"{timed(lambda: checkpoint.save(folder / 'c.npz'))[1] * 1e3:.1f} ms",

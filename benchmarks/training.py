@@ -4,16 +4,20 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.timing import Timing, Workload, timed
 from gym_robust_nav import NAVIGATION
+from trainers.env import TrainingEnv
+from trainers.gnp.config import GNPSettings
+from trainers.gnp.trainer import GNPTrainer
+from trainers.gp.breed import breed
 from trainers.gp.config import GPSettings
 from trainers.gp.controller import Programs
 from trainers.gp.trainer import GPTrainer
-from trainers.testbed import Testbed
 
 _FIRST_STEP = """
 import time, gymnasium as gym
@@ -73,15 +77,24 @@ def gp_terminals(folded: bool) -> Workload:
     Without `folded`, every terminal is a step of its own, as in a world with faults or drift.
     """
     settings, generator = GPSettings(seed=1), np.random.default_rng(1)
-    trainer = GPTrainer(settings, Testbed(NAVIGATION, {"observation": "paper"}, None, 1))
-    trees = trainer.first_population(generator)
+    env = TrainingEnv(NAVIGATION, {"observation": "paper"}, seed=settings.seed)
+    trainer = GPTrainer(settings, env)
     for generation in range(10):
-        trees = trainer.breed(trainer.rank(trees, generation)[0], generation + 1, generator)
-    programs, everyone = Programs(trees, folded), np.arange(len(trees))
+        trainer.step(generation, generator)
+    programs = Programs(breed(trainer.ranked, settings, generator), env.task, fold=folded)
+    return _simulated(env, lambda: trainer.training.run(programs.controller, None, [0, 1]))
 
+
+def gnp_generations(env_id: str, **keywords: Any) -> Workload:
+    """Steps of the first generations of GNP with the paper's settings, on one thread."""
+    env = TrainingEnv(env_id, keywords)
+    trainer = GNPTrainer(GNPSettings(), env)
+    return _simulated(env, lambda: [trainer.step(i, np.random.default_rng(i)) for i in range(20)])
+
+
+def _simulated(env: TrainingEnv, work: Callable[[], object]) -> Workload:
     def run() -> Timing:
-        games: list[Any] = []
-        _, seconds = timed(lambda: games.append(trainer.training.run(programs, everyone, [0, 1])))
-        return int(games[0]["simulated"].sum()), seconds
+        before, (_, seconds) = env.simulated, timed(work)
+        return env.simulated - before, seconds
 
     return run

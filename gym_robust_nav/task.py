@@ -23,7 +23,7 @@ from gym_robust_nav.maps.layouts import FIELD_COVERAGE
 from gym_robust_nav.maps.shapes import MAX_SIZE
 from gym_robust_nav.maps.sources import is_built_in, open_map
 from gym_robust_nav.registration import ENTRY_POINT, register_env
-from gym_robust_nav.settings import Settings, setting, unknown_name
+from gym_robust_nav.settings import Settings, setting, unregistered
 
 if TYPE_CHECKING:
     from gym_robust_nav.maps.canvas import Canvas
@@ -325,7 +325,7 @@ def find_task(env_id: str) -> type[Task]:
     except ModuleNotFoundError as error:
         raise ValueError(f"{env_id} cannot be loaded: {error}") from None
     if name not in TASKS:
-        raise ValueError(unknown_name("env_id", name, list(TASKS)))
+        raise ValueError(unregistered("env_id", name, list(TASKS)))
     return TASKS[name]
 
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Self
 import msgspec
 
 from gym_robust_nav.settings import unknown_name
-from trainers.trainer import Individual, trainer_named
 from trainers.runs.config import RunConfig, stored_env_id
 from trainers.runs.files import labelled, read_labelled, reading, write_json
 from trainers.runs.folder import CHAMPION, RunFolder
+from trainers.trainer import Individual, trainer_named
 
 VERSION = 2
 SHIPPED = {

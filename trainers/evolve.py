@@ -49,7 +49,9 @@ def evolve(
             if last or generation % -(-total // _REPORTS) == 0:
                 champion = _champion(trainer, config, generation + 1)
                 champion.save(folder.champion)
-                board.scalars({f"held_out/{k}": v for k, v in champion.held_out.items()}, generation)
+                board.scalars(
+                    {f"held_out/{k}": v for k, v in champion.held_out.items()}, generation
+                )
                 board.text("champion/text", champion.controller.text(), generation)
                 if last or time.monotonic() - drawn_at > _SECONDS_BETWEEN_PICTURES:
                     if (picture := draw_trajectory(champion)) is not None:

@@ -143,7 +143,9 @@ def _play_batch(
     active[len(episodes) :] = False
     # Other native vector envs take one seed, and give each sub-env a different episode from it.
     takes_lists = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv | RobotVectorEnv)
-    observations, _ = envs.reset(seed=(seeds if takes_lists else seeds[0]).tolist(), options=options)
+    observations, _ = envs.reset(
+        seed=(seeds if takes_lists else seeds[0]).tolist(), options=options
+    )
     rewards, scores = np.zeros(size), np.zeros(size)
     steps, success = np.zeros(size, int), np.zeros(size, bool)
     for _ in range(step_limit):

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gym_robust_nav.task import Task
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.settings import whole_number
+from gym_robust_nav.task import Task
 from gym_robust_nav.threads import MAX_THREADS, available_cores
-from trainers.trainer import Trainer, trainer_named
 from trainers.champion import Champion, load_champion
+from trainers.env import OwnEnv, TrainingEnv
 from trainers.evolve import Progress, evolve
 from trainers.runs.advice import saying_how_to_resume
 from trainers.runs.config import RunConfig, completed, portable
 from trainers.runs.files import reading
 from trainers.runs.folder import RunFolder, claim_path
-from trainers.env import OwnEnv, TrainingEnv
+from trainers.trainer import Trainer, trainer_named
 
 
 class Run(NamedTuple):

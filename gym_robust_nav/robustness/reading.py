@@ -11,12 +11,11 @@ from typing import Annotated, Any, NamedTuple, TextIO
 import msgspec
 
 from gym_robust_nav.files import check_version
-from gym_robust_nav.settings import unregistered
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from gym_robust_nav.settings import whole_number
+from gym_robust_nav.settings import unregistered, whole_number
 from gym_robust_nav.task import TASKS
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]

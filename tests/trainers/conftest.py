@@ -1,6 +1,6 @@
 import pytest
 
-from trainers import evolve
+from trainers import evolve, imports
 
 
 @pytest.fixture(autouse=True)
@@ -9,10 +9,16 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def forget_imports():
+    yield
+    imports.imported.clear()
+
+
+@pytest.fixture(autouse=True)
 def pictures(request, monkeypatch):
     """A picture takes longer than a small run, so only tests that name this fixture draw one."""
     if "pictures" not in request.function.__code__.co_varnames:
-        monkeypatch.setattr(evolve, "portrait", lambda *_: None)
+        monkeypatch.setattr(evolve, "draw_trajectory", lambda *_: None)
 
 
 @pytest.fixture

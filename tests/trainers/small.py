@@ -9,10 +9,11 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from trainers import train
-from trainers.algorithms import TRAINERS
+from trainers.env import TrainingEnv
 from trainers.runs.config import RunConfig
-from trainers.testbed import Testbed as Bed
+from trainers.trainer import trainer_named
 
+TRAINERS = {name: trainer_named(name) for name in ("gp", "gnp")}
 SMALL = {
     "gp": {"parents": 5, "worlds": 4, "validation_episodes": 8, "max_episode_steps": 300},
     # Three generations of the robust preset have islands, then none, then accidents.
@@ -33,8 +34,10 @@ def small_run(algorithm, out, preset="paper", generations=3, **options):
 def small_trainer(algorithm, preset="paper", **options):
     config = RunConfig.create(algorithm, preset, None, SMALL[algorithm] | options)
     settings = config.trainer_settings()
-    bed = Bed(config.env_id, config.env_settings, settings.max_episode_steps, 1)
-    return TRAINERS[algorithm](settings, bed)
+    made = TrainingEnv(
+        config.env_id, config.env_settings, settings.max_episode_steps, 1, settings.seed
+    )
+    return TRAINERS[algorithm](settings, made)
 
 
 def arguments(algorithm):

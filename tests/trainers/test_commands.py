@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from gym_robust_nav.task import TASKS
 from gym_robust_nav._native import kernel
-from tests.trainers.small import arguments, each_algorithm, each_preset, result, small_run
-from trainers.algorithms import TRAINERS
+from gym_robust_nav.task import TASKS
+from tests.trainers.small import TRAINERS, arguments, each_algorithm, each_preset, result, small_run
 from trainers.cli import main
 from trainers.cli.progress import progress_bar
 

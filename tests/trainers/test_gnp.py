@@ -10,15 +10,15 @@ from gym_robust_nav import KHEPERA, NAVIGATION
 from tests.oracles.networks import NaiveNetwork
 from tests.trainers.small import play, small_trainer
 from trainers import load_champion, withhold_reward
+from trainers.env import TrainingEnv
+from trainers.fitness import Setup
 from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder
 from trainers.gnp.config import GNPSettings
+from trainers.gnp.controller import network_controller
 from trainers.gnp.genome import Network, Sarsa, check_networks
-from trainers.gnp.controller import Networks
-from trainers.testbed import Testbed as Bed
-from trainers.trials.protocol import Condition
 
-ALPHABET = alphabet_of(Bed(KHEPERA, {}, None, 1))
+ALPHABET = alphabet_of(TrainingEnv(KHEPERA, {}, None, 1))
 CHANGES = {
     "healthy": {},
     "fixed start": {"start": "fixed", "sensor_model": "measured"},
@@ -50,6 +50,12 @@ def network(judgments, processing, epsilon=0.0):
     return Network.from_dict({"ports": ports, "start": 0, **rates, **nodes})
 
 
+def networks_of(policy):
+    """What each episode's network has learned, as [episode, node, sub node]."""
+    memory = policy.agents.memory
+    return memory.reshape(len(memory), -1, policy.controller.params.sub_nodes)
+
+
 def act(policy, reading, reward):
     return policy.act(np.array([[reading]]), np.array([reward]))[0].tolist()
 
@@ -65,7 +71,7 @@ def test_sarsa_follows_a_worked_example():
     assert act(policy, 0.5, 0) == [1.0, 0.5]
     # 1 + 0.7 (0.3 x 2 - 1) = 0.72, and 2 + 0.7 (0.3 x 1 - 2) = 0.81.
     expected = [[0.72, 0.5], [0.81, 0], [1, 0.5]]
-    assert policy.networks["q"][0, :3] == pytest.approx(np.array(expected))
+    assert networks_of(policy)["q"][0, :3] == pytest.approx(np.array(expected))
 
     # The reward goes to right: 1 + 0.7 (-1 + 0.3 x 0.72 - 1) = -0.2488, so it switches.
     # judge 0, right 1, judge 1, right 1: 12 time units. The left wheel keeps its speed.
@@ -73,7 +79,7 @@ def test_sarsa_follows_a_worked_example():
     # 0.72 + 0.7 (0.3 x 0.5 - 0.72) = 0.321; 0.5 + 0.7 (0.3 x 0.5 - 0.5) = 0.255 for right 1;
     # and 0.5 + 0.7 (0.3 x 0.255 - 0.5) = 0.20355 for judge 1.
     expected = [[0.321, 0.20355], [0.81, 0], [-0.2488, 0.255]]
-    assert policy.networks["q"][0, :3] == pytest.approx(np.array(expected))
+    assert networks_of(policy)["q"][0, :3] == pytest.approx(np.array(expected))
 
 
 @settings(max_examples=40)
@@ -90,7 +96,7 @@ def test_the_policy_acts_and_learns_like_the_interpreter(size, seed):
         sensors, rewards = generator.random((18, 8), np.float32), generator.normal(size=18)
         expected = [one.act(*given) for one, *given in zip(naive, sensors, rewards, strict=True)]
         assert policy.act(sensors, rewards).tolist() == expected
-    assert policy.networks["q"][:, :-1].tolist() == [one.q() for one in naive]
+    assert networks_of(policy)["q"][:, :-1].tolist() == [one.q() for one in naive]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +108,7 @@ def test_epsilon_is_the_share_of_random_choices(learning, exploring, share):
     policy.reset(range(1_000))
     speeds = [policy.act(np.zeros((1_000, 1)), np.zeros(1_000))[:, 0] for _ in range(20)]
     assert np.mean(speeds) == pytest.approx(share, abs=0.01)
-    assert (policy.networks["q"][:, 0] != [1, 0]).any() == learning
+    assert (networks_of(policy)["q"][:, 0] != [1, 0]).any() == learning
 
 
 def test_a_step_ends_though_no_processing_node_can_be_reached():
@@ -117,29 +123,30 @@ def test_a_step_ends_though_no_processing_node_can_be_reached():
     ids=[*CHANGES, "navigation"],
 )
 def test_rollouts_score_exactly_like_gymnasium(env_id, keywords):
-    bed, seeds = Bed(env_id, keywords, 150, 2), [3, 2**63 + 5]
-    alphabet = alphabet_of(bed)
+    made, seeds = TrainingEnv(env_id, keywords, 150, 2), [3, 2**63 + 5]
+    alphabet = alphabet_of(made)
     shared = 32, Sarsa(0.7, 0.3, 0.1), alphabet.ports
     breeder = Breeder(GNPSettings(population=21, judgment_nodes=32), alphabet)
     networks = breeder.random_networks(np.random.default_rng(0))
-    trials, contestants = bed.trials([Condition()] * 2), Networks(networks, *shared, teacher=1)
-    trials.begin(np.array(seeds, np.uint64))
-    games = trials.run(contestants, np.arange(21), range(2))
+    evaluator, controller = made.evaluator(2), network_controller(networks, *shared[:2], teacher=1)
+    evaluator.begin(np.array(seeds, np.uint64))
+    results = evaluator.run(controller)
 
     env = gym.make(env_id, 150, **keywords)
-    for nodes, played, learned in zip(networks, games, contestants.learned, strict=True):
+    for nodes, played, learned in zip(networks, results, controller.params.learned, strict=True):
         policy = Network(nodes, *shared).policy()
-        for game, seed in zip(played, seeds, strict=True):
-            assert game[["score", "steps", "success"]].item() == play(policy, env, seed)
-        assert np.array_equal(learned, policy.networks["q"][0])
-    assert len(np.unique(games["score"])) > 20
+        for episode, seed in zip(played, seeds, strict=True):
+            assert episode[["score", "steps", "success"]].item() == play(policy, env, seed)
+        assert np.array_equal(learned, networks_of(policy)["q"][0].ravel())
+    assert len(np.unique(results["score"])) > 20
 
 
 def test_what_was_learned_is_inherited_unless_learning_is_off():
     for learning in True, False:
         trainer = small_trainer("gnp", learning=learning)
-        ranked, _ = trainer.rank(trainer.first_population(np.random.default_rng(0)), 0)
-        assert trainer.breed(ranked, 1, np.random.default_rng(1))["q"].any() == learning
+        trainer.step(0, np.random.default_rng(0))
+        children = trainer._breeder.breed(trainer.ranked, np.random.default_rng(1))
+        assert children["q"].any() == learning
 
 
 @given(sizes, st.floats(0, 1), st.floats(0, 1), st.integers(0, 2**32))
@@ -181,12 +188,12 @@ def test_operators_keep_the_papers_shares_and_rates_over_10_000_uses():
 
 
 def test_a_withheld_reward_is_the_same_in_training_and_in_a_test():
-    best, bed = load_champion("gnp-paper").controller, Bed(KHEPERA, {}, 300, 1)
-    trials = bed.trials([Condition()])
-    trials.begin(np.ones(1, np.uint64))
+    best, made = load_champion("gnp-paper").controller, TrainingEnv(KHEPERA, {}, 300, 1)
+    evaluator = made.evaluator([Setup()])
+    evaluator.begin(np.ones(1, np.uint64))
     sarsa = best.sarsa._replace(rewarded=False)
-    networks = Networks(best.nodes[None], best.judgments, sarsa, best.ports)
-    trained = trials.run(networks, np.zeros(1, int), [0])["score"].item()
+    networks = network_controller(best.nodes[None], best.judgments, sarsa)
+    trained = evaluator.run(networks, np.zeros(1, int), [0])["score"].item()
     withheld, given = (
         play(policy, gym.make(KHEPERA, 300), 1)[0]
         for policy in (withhold_reward(best.policy()), best.policy())

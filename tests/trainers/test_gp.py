@@ -7,17 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gym_robust_nav import NAVIGATION
+from gym_robust_nav._native.records import BATCH
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.tasks.navigation import Navigation
 from gym_robust_nav.tasks.navigation.step import MOVE_COST
-from gym_robust_nav.sim.replaying import TRACKS
 from tests.oracles import programs as oracle
 from tests.trainers.small import small_trainer
+from trainers.env import TrainingEnv
+from trainers.fitness import Setup
 from trainers.gp import breed
 from trainers.gp.config import GPSettings
-from trainers.gp.genome import Program, check_trees
 from trainers.gp.controller import Programs
-from trainers.testbed import Testbed as Bed
-from trainers.trials.protocol import Condition
+from trainers.gp.genome import Program, check_trees
 
 # Arrivals, bumps and cycles all happen within a thousand steps.
 ROOM = {"observation": "paper", "size": (200, 160), "coverage": 0.1, "disturbance": 0.5}
@@ -53,9 +54,10 @@ def population():
     """Good programs, their children, and random ones."""
     trainer = small_trainer("gp", parents=12, max_episode_steps=1_000, **ROOM)
     generator = np.random.default_rng(0)
-    first = trees = trainer.first_population(generator)
+    first = breed.random_programs(trainer.settings, np.random.default_rng(0))
     for generation in range(8):
-        trees = trainer.breed(trainer.rank(trees, generation)[0], generation + 1, generator)
+        trainer.step(generation, generator)
+    trees = breed.breed(trainer.ranked, trainer.settings, generator)
     return np.concatenate([trees[:4], trees[12::8], first[:20]])
 
 
@@ -74,36 +76,38 @@ def test_the_policy_acts_like_the_interpreter(tree, seed):
 def test_rollouts_score_like_the_interpreter_in_gymnasium(population, change):
     keywords, limit = ROOM | CHANGES[change], 997
     steady = not {"faults", "drift_every"} & set(keywords)
-    trials = Bed(NAVIGATION, keywords, limit, 2).trials([Condition(undisturbed=True), Condition()])
-    trials.begin(np.array([3, 2**63 + 5], np.uint64))
-    games = trials.run(Programs(population, steady), np.arange(len(population)), range(2))
+    evaluator = TrainingEnv(NAVIGATION, keywords, limit, 2).evaluator(
+        [Setup(undisturbed=True), Setup()]
+    )
+    evaluator.begin(np.array([3, 2**63 + 5], np.uint64))
+    results = evaluator.run(Programs(population, Navigation(**keywords)).controller)
 
     env = gym.make(NAVIGATION, limit, **keywords)
-    for symbols, played in zip(population, games, strict=True):
-        for game, seed, disturbance in zip(played, (3, 2**63 + 5), (0, 0.5), strict=True):
+    for symbols, played in zip(population, results, strict=True):
+        for episode, seed, disturbance in zip(played, (3, 2**63 + 5), (0, 0.5), strict=True):
             f, *rest = oracle.play(as_tree(symbols), env, seed, {"disturbance": disturbance})
-            assert -game["score"] / MOVE_COST == pytest.approx(f, abs=1e-4)
-            assert [game["steps"], game["success"]] == rest
-    assert not games["success"].all()
+            assert -episode["score"] / MOVE_COST == pytest.approx(f, abs=1e-4)
+            assert [episode["steps"], episode["success"]] == rest
+    assert not results["success"].all()
     if steady:
-        assert games["success"].any()
-        assert games["simulated"].sum() < games["steps"].sum()  # cycles were skipped
+        assert results["success"].any()
+        assert results["simulated"].sum() < results["steps"].sum()  # cycles were skipped
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_game_goes_the_same_among_hundreds_as_alone(population, change):
+def test_an_episode_goes_the_same_among_hundreds_as_alone(population, change):
     keywords = ROOM | CHANGES[change]
-    programs = Programs(population, not {"faults", "drift_every"} & set(keywords))
-    trials, everyone = (
-        Bed(NAVIGATION, keywords, 997, 2).trials([Condition()] * 12),
+    programs = Programs(population, Navigation(**keywords)).controller
+    evaluator, everyone = (
+        TrainingEnv(NAVIGATION, keywords, 997, 2).evaluator([Setup()] * 12),
         range(len(population)),
     )
     for seeds in np.arange(24, dtype=np.uint64).reshape(2, 12):  # nothing of the first may linger
-        trials.begin(seeds)
-        together = trials.run(programs, np.array(everyone), range(12))
-    fresh = Bed(NAVIGATION, keywords, 997, 1).trials([Condition()] * 12)
+        evaluator.begin(seeds)
+        together = evaluator.run(programs, np.array(everyone), range(12))
+    fresh = TrainingEnv(NAVIGATION, keywords, 997, 1).evaluator([Setup()] * 12)
     fresh.begin(seeds)
-    assert together.size > 2 * TRACKS
+    assert together.size > 2 * BATCH
     for who, episode in np.ndindex(together.shape):
         alone = fresh.run(programs, np.array([who]), [episode])[0, 0]
         assert all(alone[name] == together[who, episode][name] for name in ("score", "steps"))
@@ -113,21 +117,21 @@ def test_a_game_goes_the_same_among_hundreds_as_alone(population, change):
 def test_the_shortcuts_pick_the_parents_that_scoring_everything_would(change):
     keywords = ROOM | CHANGES[change]
     trainer = small_trainer("gp", parents=8, worlds=6, max_episode_steps=600, seed=4, **keywords)
-    everything = Bed(NAVIGATION, keywords, 600, 1).trials(
-        [Condition(undisturbed=True), *[Condition()] * 5]
+    everything = TrainingEnv(NAVIGATION, keywords, 600, 1).evaluator(
+        [Setup(undisturbed=True), *[Setup()] * 5]
     )
     everything.begin(derive_seeds(Purpose.TRAINING, 6, 4, 0))
     generator = np.random.default_rng(1)
-    trees = trainer.first_population(generator)
+    trees = breed.random_programs(trainer.settings, generator)
     for generation in range(12):
-        games = everything.run(Programs(trees, False), np.arange(len(trees)), range(6))
-        fitness = (-games["score"].sum(axis=1) / MOVE_COST).round(2)
+        results = everything.run(Programs(trees, Navigation(**keywords), fold=False).controller)
+        fitness = (-results["score"].sum(axis=1) / MOVE_COST).round(2)
         best = np.argsort(fitness, kind="stable")[:8]
-        ranked, metrics = trainer.rank(trees, generation)
-        assert np.array_equal(ranked[:8], trees[best])
+        metrics = trainer.rank(trees, generation)
+        assert np.array_equal(trainer.ranked[:8], trees[best])
         assert metrics["fitness/mean"] == pytest.approx(fitness[best].mean())
-        assert metrics["success/best"] == games["success"][best[0]].mean()
-        trees = trainer.breed(ranked, generation + 1, generator)
+        assert metrics["success/best"] == results["success"][best[0]].mean()
+        trees = breed.breed(trainer.ranked, trainer.settings, generator)
     assert trainer.training.simulated < everything.simulated
 
 

@@ -11,9 +11,10 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import TransformReward
 
 from gym_robust_nav import KHEPERA, NAVIGATION, evaluate
-from gym_robust_nav.envs.single import KheperaWallFollowEnv
+from gym_robust_nav.envs.single import RobotEnv
 from gym_robust_nav.faults import Stuck
 from gym_robust_nav.maps import Disc, Map
+from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.wrappers import BreakSensors, vector
 from tests.trainers.small import (
     SMALL,
@@ -27,10 +28,12 @@ from tests.trainers.small import (
 )
 from trainers import load_policy, resume, train
 from trainers.cli import main
+from trainers.env import TrainingEnv
+from trainers.fitness import Setup
+from trainers.gp.controller import Programs
+from trainers.gp.genome import Program
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
-from trainers.testbed import Testbed as Bed
-from trainers.trials.protocol import Condition
 
 ROOM = Map((90, 60), obstacles=[Disc((35, 16), 6)], start=(20, 30, 0), target=(50, 30))
 IDS = {"gp": NAVIGATION, "gnp": KHEPERA}
@@ -57,7 +60,7 @@ def broken_lanes(algorithm, mode):
 
 def outcome(run):
     """GP's fitness on a user's env differs by a constant, so it is left out."""
-    parents = Checkpoint.load(run.folder / "checkpoint.npz").ranked[:5].tobytes()
+    parents = Checkpoint.load(run.folder / "checkpoint.npz").state["ranked"][:5].tobytes()
     return parents, run.champion.controller.to_dict(), run.champion.held_out
 
 
@@ -98,7 +101,10 @@ def test_stepping_a_bare_env_equals_the_compiled_path(algorithm, preset):
 
 
 def test_a_subclass_and_a_registered_wrapper_are_honoured(monkeypatch):
-    class Paid(KheperaWallFollowEnv):
+    class Paid(RobotEnv):
+        def __init__(self):
+            super().__init__(task=Khepera)
+
         def step(self, action):
             observation, _, *rest = super().step(action)
             return observation, 2.0, *rest
@@ -115,9 +121,9 @@ def test_a_subclass_and_a_registered_wrapper_are_honoured(monkeypatch):
 @pytest.mark.parametrize("mode", ["sync", "async", "vector_entry_point"])
 def test_the_limit_and_the_world_are_found_inside_any_vector_env(mode):
     envs = gym.make_vec(f"gym_robust_nav:{NAVIGATION}", 2, mode, max_episode_steps=1_234, layout=3)
-    bed = Bed(envs, {}, None, 1)
-    bed.close()
-    assert (bed.steps, bed.config.layout, envs.closed) == (1_234, 3, False)
+    made = TrainingEnv(envs, {}, None, 1)
+    made.close()
+    assert (made.step_limit, made.task.layout, envs.closed) == (1_234, 3, False)
     envs.close()
 
 
@@ -128,20 +134,11 @@ def test_max_episode_steps_may_exceed_a_registered_limit():
 
 
 def test_the_undisturbed_world_does_not_outlast_its_episode():
-    class Waiting:
-        def policy(self, who):
-            self.active = np.ones(len(who), bool)
-            return self
-
-        reset = finish = lambda *_: None
-
-        def act(self, observations, rewards):
-            return np.full(len(observations), 3)
-
+    waiting = Programs(Program.from_dict({"tree": "isnearer?"}).symbols[None], None).controller
     envs = make_vec("gp")
-    trials = Bed(envs, {}, 2, 1).trials([Condition(undisturbed=True)])
-    trials.begin(np.ones(1, np.uint64))
-    trials.run(Waiting(), np.arange(3), [0])
+    evaluator = TrainingEnv(envs, {}, 2, 1).evaluator([Setup(undisturbed=True)])
+    evaluator.begin(np.ones(1, np.uint64))
+    evaluator.run(waiting, [0, 0, 0])
     assert np.array_equal(envs.reset(seed=1)[0], make_vec("gp").reset(seed=1)[0])
 
 

@@ -104,20 +104,20 @@ def test_a_wrapped_env_gets_the_presets_disturbance_unless_it_has_its_own(given,
 def test_sensors_vary_in_training_but_not_in_the_champions_env():
     def scores(**options):
         trainer = small_trainer("gnp", "robust", **options)
-        ranked, metrics = trainer.rank(trainer.first_population(np.random.default_rng(0)), 0)
-        return metrics, trainer.held_out(load_champion("gnp-robust").controller), ranked
+        metrics = trainer.step(0, np.random.default_rng(0))
+        return metrics, trainer.held_out(load_champion("gnp-robust").controller), trainer.ranked
 
     varied, plain = scores(), scores(training_range=None)
     assert varied[0] != plain[0] and varied[1] == plain[1]
     champion = small_run("gnp", "run", "robust", generations=1).champion
-    assert champion.env_settings == gym.make(KHEPERA_V1).unwrapped.config.to_dict()
+    assert champion.env_settings == gym.make(KHEPERA_V1).unwrapped.task.to_dict()
     assert varied[2]["value"][:, :24].min() >= 0.04
 
 
 def test_the_robust_preset_withholds_the_reward_in_every_other_generation():
     def learned(generation):
         trainer = small_trainer("gnp", "robust")
-        ranked, _ = trainer.rank(trainer.first_population(np.random.default_rng(0)), generation)
-        return ranked["q"].any()
+        trainer.rank(trainer._breeder.random_networks(np.random.default_rng(0)), generation)
+        return trainer.ranked["q"].any()
 
     assert learned(0) and not learned(1)

@@ -1,8 +1,4 @@
-"""Stored files: old ones open, and damaged ones are refused by name.
-
-To make the stored runs anew, which only a new format version calls for:
-python -m tests.trainers.test_stored
-"""
+"""Stored files: old ones open, and damaged ones are refused by name."""
 
 import contextlib
 import io
@@ -18,9 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gym_robust_nav.maps import Disc, Map
-from tests.trainers.small import SMALL, each_algorithm, play, result, small_run
+from tests.trainers.small import SMALL, TRAINERS, each_algorithm, play, result, small_run
 from trainers import load_champion, load_policy, resume
-from trainers.algorithms import TRAINERS
 from trainers.runs.checkpoint import Checkpoint
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -148,11 +143,11 @@ def test_an_impossible_champion_is_refused(algorithm, path, text, message):
 @each_algorithm
 def test_a_checkpoint_is_checked_before_kernels_read_it(algorithm):
     file = stored_run(algorithm) / "checkpoint.npz"
-    ranked = Checkpoint.load(file).ranked
+    ranked = Checkpoint.load(file).state["ranked"]
     wild = ranked.copy()
     (wild if algorithm == "gp" else wild["otherwise"])[-1, 0] = 200
     for population in wild, ranked[1:], ranked[0], np.zeros(ranked.shape), np.array("text"):
-        Checkpoint(2, population).save(file)
+        Checkpoint(2, {"ranked": population}).save(file)
         with pytest.raises(ValueError, match=r"checkpoint\.npz"):
             resume("run", generations=4)
 
@@ -220,12 +215,4 @@ def test_a_changed_byte_never_changes_what_a_checkpoint_holds(algorithm, place, 
     with contextlib.suppress(ValueError):
         after = Checkpoint.load(file)
         assert after.generations == before.generations
-        assert np.array_equal(after.ranked, before.ranked)
-
-
-if __name__ == "__main__":
-    for name in TRAINERS:
-        shutil.rmtree(folder := FIXTURES / f"{name}-run-v1", ignore_errors=True)
-        tiny_run(name, folder)
-        for extra in {*folder.iterdir()} - {folder / kept for kept in FILES}:
-            extra.unlink()
+        assert np.array_equal(after.state["ranked"], before.state["ranked"])

@@ -9,10 +9,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav.task import TASKS
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.task import TASKS
 from tests.maps.grids import cells, image, write
 from tests.trainers.small import (
+    TRAINERS,
     column,
     each_algorithm,
     each_preset,
@@ -22,8 +23,7 @@ from tests.trainers.small import (
     small_run,
 )
 from trainers import load_policy, resume, train
-from trainers.algorithms import TRAINERS
-from trainers.trials.compiled import CompiledTrials
+from trainers.fitness import CompiledEvaluator
 
 # Each is a change, or a pair: what it needs in order to matter, and the change.
 WORLD = {
@@ -134,13 +134,13 @@ def test_threads_change_nothing_and_seeds_do(algorithm, preset):
 def test_training_validation_held_out_and_test_episodes_never_overlap(
     algorithm, preset, monkeypatch
 ):
-    seeds, begin = {}, CompiledTrials.begin
+    seeds, begin = {}, CompiledEvaluator.begin
 
-    def record(trials, given):
-        seeds.setdefault(trials, set()).update(given.tolist())
-        begin(trials, given)
+    def record(evaluator, given):
+        seeds.setdefault(evaluator, set()).update(given.tolist())
+        begin(evaluator, given)
 
-    monkeypatch.setattr(CompiledTrials, "begin", record)
+    monkeypatch.setattr(CompiledEvaluator, "begin", record)
     small_run(algorithm, "run", preset)
     groups = [*seeds.values(), set(derive_seeds(Purpose.TEST, 2_000, 0).tolist())]
     assert len(groups) >= 4

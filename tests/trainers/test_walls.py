@@ -9,13 +9,13 @@ from gym_robust_nav.robustness import Condition
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from tests.trainers.small import small_trainer
 from trainers import load_champion
+from trainers.env import TrainingEnv
 from trainers.experiments import gnp_paper
 from trainers.experiments.accidents import accidents
 from trainers.experiments.claims import FAILS
+from trainers.gnp.controller import network_controller
 from trainers.gnp.genome import Network
-from trainers.gnp.controller import Networks
 from trainers.gnp.walls import WallTest
-from trainers.testbed import Testbed as Bed
 
 FACING_A_WALL = {"map": "box", "start": (940, 500, 0)}
 
@@ -36,17 +36,17 @@ def test_a_rocker_with_the_best_reward_is_not_champion(count_walls, winner):
     trainer = small_trainer(
         "gnp", count_walls=count_walls, max_episode_steps=1_000, **FACING_A_WALL
     )
-    finalists = rocker_and_follower()
-    assert np.array_equal(trainer.champion(finalists).nodes, finalists[winner])
+    finalists = trainer.ranked = rocker_and_follower()
+    assert np.array_equal(trainer.champion().nodes, finalists[winner])
 
 
 @pytest.mark.parametrize("mode", [None, "vector_entry_point", "sync"])
 def test_the_share_is_the_one_that_evaluate_gives(mode):
     best = load_champion("gnp-paper").controller
     env = gym.make_vec(KHEPERA, 3, mode, max_episode_steps=300) if mode else KHEPERA
-    networks = Networks(best.nodes[None], best.judgments, best.sarsa, best.ports)
+    networks = network_controller(best.nodes[None], best.judgments, best.sarsa)
     seeds = derive_seeds(Purpose.TEST, 4, 0)
-    [found] = WallTest(Bed(env, {}, 300, 1), 8).covered(networks, np.zeros(1, int), seeds)
+    [found] = WallTest(TrainingEnv(env, {}, 300, 1), 8).covered(networks, np.zeros(1, int), seeds)
     report = evaluate(best.policy(), KHEPERA, Condition("short", steps=300), 4)
     assert found == pytest.approx(report.trials[0].outcomes["wall_covered"].mean())
 

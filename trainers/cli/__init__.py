@@ -1,5 +1,6 @@
 """The `robust-nav` command. Each subcommand is a module with a `main(arguments)`."""
 
+import argparse
 import atexit
 import gc
 import importlib
@@ -9,9 +10,10 @@ from collections.abc import Sequence
 
 from gym_robust_nav.terminal import escaping_stdout
 from trainers.cli.stopping import INTERRUPTED, complain, exit_at_once_on_ctrl_c
+from trainers.imports import import_module
 
 COMMANDS = {
-    "train": "Evolve a controller with GP or GNP-SARSA.",
+    "train": "Evolve a controller with GP, GNP-SARSA or your own trainer.",
     "resume": "Continue a run from its checkpoint.",
     "show": "Print a controller, as text or as Graphviz.",
     "evaluate": "Measure how robust one or more policies are.",
@@ -24,7 +26,10 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    parser = argparse.ArgumentParser("robust-nav", add_help=False, allow_abbrev=False)
+    parser.add_argument("--import", action="append", default=[], dest="modules", metavar="MODULE")
+    imports, rest = parser.parse_known_args(argv)
+    name, *arguments = rest or ["--help"]
     if argv is None:  # the process is ours
         gc.set_threshold(100_000)  # combing numba's objects for garbage took a fifth of start-up
         atexit.register(gc.freeze)
@@ -36,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if name not in COMMANDS:
             raise ValueError(f"unknown command {name!r}: choose from {', '.join(COMMANDS)}")
+        for module in imports.modules:
+            import_module(module)
         # Imported late, so that a command loads only what it uses.
         with escaping_stdout():
             importlib.import_module(f"trainers.cli.{name}").main(arguments)
@@ -55,7 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _overview() -> str:
     rows = "".join(f"  {name:<10} {summary}\n" for name, summary in COMMANDS.items())
     return (
-        "usage: robust-nav COMMAND [OPTIONS]\n\n"
+        "usage: robust-nav [--import MODULE] COMMAND [OPTIONS]\n\n"
         "Train and test robot controllers that survive a changed world or a broken sensor.\n\n"
-        f"{rows}\nRun `robust-nav COMMAND --help` for a command's options."
+        f"{rows}\n--import loads a module or a .py file that registers your own tasks, faults or "
+        "trainers.\nRun `robust-nav COMMAND --help` for a command's options."
     )

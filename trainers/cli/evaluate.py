@@ -1,12 +1,10 @@
 """`robust-nav evaluate`: every env keyword is an option, and replaces the policies' own."""
 
-import dataclasses
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import tyro
 
@@ -16,21 +14,9 @@ from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.suites import SUITES, unversioned
 from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED
-from trainers.cli.parsing import parse
+from trainers.cli.parsing import options_of, parse_with
 from trainers.policies import baselines, describe_source, open_policy
 
-_KEYWORDS = {
-    field.name: field.metadata["help"]
-    for config in TASKS.values()
-    for field in dataclasses.fields(config)
-}
-_WORDS: dict[str, Any] = {
-    "size": 2,
-    "target": 2,
-    "sensor_range": 2,
-    "start": "*",
-}  # the rest take one
-_UNSET = object()
 _POLICIES = tyro.conf.arg(
     metavar="POLICY [POLICY ...]",
     help="Run folders, champion files, module:object, zips of Stable-Baselines3 (with a "
@@ -77,12 +63,8 @@ class Options:
 
 
 def main(arguments: Sequence[str]) -> None:
-    fields = [_keyword_option(name, help) for name, help in _KEYWORDS.items()]
-    with_keywords = dataclasses.make_dataclass(
-        "Options", fields, bases=(Options,), frozen=True, namespace={"__doc__": Options.__doc__}
-    )
-    options: Options = parse(with_keywords, "evaluate", arguments)
-    keywords = {key: value for key in _KEYWORDS if (value := getattr(options, key)) is not _UNSET}
+    group = options_of(TASKS.values(), hint="(default: the policy's own)")
+    options, keywords = parse_with(Options, "evaluate", arguments, environment=group)
     if len(set(options.policies)) < len(options.policies):
         raise ValueError(f"{max(options.policies, key=options.policies.count)} is given twice")
     if options.out:
@@ -111,30 +93,3 @@ def main(arguments: Sequence[str]) -> None:
         report.show()  # even if the disk is full
     if options.out:
         print(f"\nThe report is in {options.out}. `robust-nav replay` films any of its episodes.")
-
-
-def _keyword_option(name: str, help: str) -> tuple[str, Any, Any]:
-    """The env is not known yet, so its config checks the value later."""
-
-    def read(words: list[str]) -> Any:
-        values = words if name == "map" else [_value(word) for word in words]
-        return values[0] if len(values) == 1 else values
-
-    spec = tyro.constructors.PrimitiveConstructorSpec(
-        nargs=_WORDS.get(name, 1),
-        metavar={"faults": "JSON", "size": "X Y", "target": "X Y"}.get(name, "VALUE"),
-        instance_from_str=read,
-        is_instance=lambda _: True,
-        str_from_instance=lambda _: ["own"],
-    )
-    shown = tyro.conf.arg(help=help, help_behavior_hint="(default: the policy's own)")
-    return name, Annotated[Any, spec, shown], dataclasses.field(default=_UNSET)
-
-
-def _value(word: str) -> Any:
-    try:
-        return None if word == "None" else json.loads(word)
-    except json.JSONDecodeError:
-        if word.lstrip().startswith(("[", "{")):
-            raise
-        return word

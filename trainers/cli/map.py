@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import tyro
 from rich.console import Console
@@ -15,8 +15,10 @@ from gym_robust_nav.maps.files import expanded
 from gym_robust_nav.maps.picture import draw_map
 from gym_robust_nav.maps.sources import is_built_in, open_map
 from gym_robust_nav.sim.scenario import Scenario
-from gym_robust_nav.task import find_task
-from trainers.cli.parsing import parse
+from gym_robust_nav.task import Task, find_task
+from trainers.cli.parsing import options_of, parse_with, peek
+
+_KEYWORDS = "start", "target", "size", "floor", "coverage", "gap", "layout"  # These show on a map.
 
 
 @dataclass(frozen=True)
@@ -26,21 +28,9 @@ class Options:
     path: tyro.conf.Positional[str]
     """A JSON, ROS YAML, image, MovingAI or Gazebo file, or the name of a built-in map."""
     env: str = "RobustNav-v0"
-    """The id of the task whose robot the map is for. For your own, give MODULE:ID."""
+    """The id of the task whose robot the map is for."""
     scale: float | None = None
     """Units a pixel or cell. By default the real size, or else the robot fits the corridors."""
-    start: tuple[float, ...] | None = None
-    """X Y, or X Y HEADING. By default the map's own, or a chosen one."""
-    target: tuple[float, float] | None = None
-    """X Y. By default the map's own, or a chosen one."""
-    size: tuple[float, float] | None = None
-    """The width and height of the "field" map."""
-    coverage: float | None = None
-    """The share of the floor under generated clutter."""
-    gap: float | None = None
-    """The least distance from clutter to any other solid."""
-    layout: int | None = None
-    """The seed of the clutter's places."""
     in_frame: bool = False
     """Label the picture in the metres of a ROS map's or a Gazebo world's own frame."""
     out: Path | None = None
@@ -52,7 +42,9 @@ class Options:
 
 
 def main(arguments: Sequence[str]) -> None:
-    options = parse(Options, "map", arguments)
+    kind = find_task(peek(arguments, "--env") or Options.env)
+    shown = {name: option for name, option in options_of([kind]).items() if name in _KEYWORDS}
+    options, keywords = parse_with(Options, "map", arguments, environment=shown)
     out = expanded(options.out or f"{Path(options.path).stem}-picture.png")
     save = options.save and expanded(options.save)
     for path, suffix in (out, ".png"), (save, ".json"):
@@ -61,7 +53,7 @@ def main(arguments: Sequence[str]) -> None:
         if path and path.exists() and not options.force:
             raise ValueError(f"{path} exists: choose another name, or add --force")
 
-    scenario, scale = _scenario(options)
+    scenario, scale = _scenario(kind, options, keywords)
     arena, task = scenario.map.with_offsets(scenario.variants.offsets[HOME]), scenario.task
     note, radius = f" at scale {scale:g}", task.radius
     draw_map(
@@ -96,11 +88,11 @@ def main(arguments: Sequence[str]) -> None:
     Console().print(table)
 
 
-def _scenario(options: Options) -> tuple[Scenario, float]:
+def _scenario(
+    kind: type[Task], options: Options, settings: dict[str, Any]
+) -> tuple[Scenario, float]:
     """The env's original world, and the scale that it was read at."""
-    kind, path = find_task(options.env), options.path
-    names = "start", "target", "size", "coverage", "gap", "layout"
-    settings = {name: value for name in names if (value := getattr(options, name)) is not None}
+    path = options.path
     if any("fixed" in get_args(form) for form in get_args(kind.field_types().get("start"))):
         settings.setdefault("start", "fixed")
     if path != "field" and (is_built_in(path) or expanded(path).exists()):

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gym_robust_nav.task import TASKS
 from gym_robust_nav.robustness.conditions import map_beside, read_suite
-from gym_robust_nav.settings import REQUIRED, Settings, setting, whole_number
-from trainers.experiments.experiment import MAX_RUNS
 from gym_robust_nav.robustness.planning import Home, plan
+from gym_robust_nav.settings import REQUIRED, Settings, setting, whole_number
+from gym_robust_nav.task import TASKS
+from trainers.experiments.experiment import MAX_RUNS
 from trainers.runs.config import RunConfig, stored_env_id
 from trainers.runs.files import reading
 from trainers.training import trainer_for

@@ -38,7 +38,9 @@ class Outcome(NamedTuple):
     error: str = ""
 
 
-def do_job(job: Job, folder: Path, flag: Path, threads: int, modules: Sequence[str] = ()) -> Outcome:
+def do_job(
+    job: Job, folder: Path, flag: Path, threads: int, modules: Sequence[str] = ()
+) -> Outcome:
     """Work only while the file `flag` exists: Dask has no other way to stop a running task."""
     try:
         if not flag.exists():

@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 
 from gym_robust_nav._native import Array
-from trainers.gnp.config import MAX_NODES, MAX_SUB_NODES
 from trainers.fitness import Interface
+from trainers.gnp.config import MAX_NODES, MAX_SUB_NODES
 from trainers.trainer import Individual
 
 SUB_NODE = np.dtype(

@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.sim.controller import Controller
 from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.tasks.khepera.coverage import WallCoverage
-from gym_robust_nav.sim.controller import Controller
 from trainers.env import TrainingEnv
 
 

@@ -1,7 +1,5 @@
 """Runs programs, with exact shortcuts where the task allows them."""
 
-from typing import Any
-
 import numpy as np
 
 from gym_robust_nav._native import Array, Record, inline, uint64, vectorised

@@ -9,22 +9,24 @@ from gym_robust_nav import NAVIGATION, evaluate
 from tests.trainers.small import read, small_run
 from trainers import load_champion, load_policy, train
 from trainers.cli import main
-from trainers.experiments import gnp_paper, gp_paper, measures
+from trainers.env import TrainingEnv
+from trainers.experiments import gnp_paper, gp_paper
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents
 from trainers.experiments.bands import band
 from trainers.experiments.claims import FAILS, HOLDS, OPEN, judge
+from trainers.gp.controller import Programs
 
 
-def test_compiled_episodes_are_those_of_evaluate(monkeypatch):
-    monkeypatch.setattr(measures, "BATCH_SIZE", 7)
+def test_compiled_episodes_are_those_of_evaluate():
     champion = train("gp", preset="paper", worlds=2, generations=10).champion
     for suite in "disturbance", "drift", "layouts", "dead-sensors":
         report = evaluate(champion.policy(), suite=suite, episodes=12, path_ratio=False)
-        expected = [trial.outcomes["success"].tolist() for trial in report.trials]
-        found = [
-            measures.successes(champion.controller, case, 12, 1)
-            for case in measures.cases_of(suite, NAVIGATION, champion.env_settings, None)
-        ]
+        expected, found = [trial.outcomes["success"].tolist() for trial in report.trials], []
+        for trial in report.trials:
+            evaluator = TrainingEnv(NAVIGATION, vars(trial.task), trial.steps).evaluator(12)
+            evaluator.begin(report.seeds)
+            programs = Programs(champion.controller.symbols[None], trial.task)
+            found.append(evaluator.run(programs.controller)[0]["success"].tolist())
         assert found == expected
         assert 0 < np.mean(expected) < 1
 
@@ -37,10 +39,10 @@ def test_learning_stops_when_the_fault_is_first_seen():
         stopped.reset([1, 2])
         for rewards in np.random.default_rng(0).random((700, 2)):
             stopped.act(np.zeros((2, 8)), rewards)
-            values.append(network.networks["q"].tobytes())
+            values.append(network.agents.memory["q"].tobytes())
     assert values[:700] == values[700:]
     assert values[498] != values[499] == values[699]
-    assert network._rules.exploring > 0
+    assert network.controller.params.exploring > 0
     on, off = (accidents(it, 4, 1) for it in (champion.policy(), StopsLearning(champion.policy())))
     assert np.array_equal(on.curves[:, :500], off.curves[:, :500])
     assert not np.array_equal(on.curves, off.curves)
