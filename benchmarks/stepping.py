@@ -12,15 +12,25 @@ import gymnasium as gym
 import numpy as np
 
 from benchmarks.timing import Timing, Workload, timed
-from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav._native import Array
 from gym_robust_nav.multi_agent import parallel_env
+from gym_robust_nav.task import TASKS
 from trainers import load_policy
 
 STEPS = 2_400  # long enough for every lane to end an episode or two
 RECORDED_LANES = 1_024  # more lanes repeat these
 TWO_FAULTS = [{"kind": "stuck", "sensor": 0}, {"kind": "noise", "sensor": 1, "value": 0.1}]
-_DRIVERS = {NAVIGATION: "nav-scripted", KHEPERA: "khepera-scripted"}
+DRAWN_FAULTS = [
+    {"kind": "noise", "sensor": 1, "value": (0.02, 0.2), "start": (0, 500), "chance": 0.5},
+    {
+        "kind": "one_of",
+        "faults": [
+            {"kind": "stuck", "sensor": "random", "start": (0, 500)},
+            {"kind": "gain", "sensor": "random", "value": (0.5, 1.5)},
+        ],
+    },
+]
+_DRIVERS = {"navigation": "nav-scripted", "khepera": "khepera-scripted"}
 _NOT_PHYSICS = ("observation", "faults", "threads", "autoreset_mode", "render_mode")
 
 
@@ -28,7 +38,7 @@ def record(env_id: str, lanes: int, steps: int, settings: dict[str, Any], mode: 
     """Actions [step, lane], for lanes seeded by `lane_seeds`."""
     physics = {name: value for name, value in settings.items() if name not in _NOT_PHYSICS}
     env = gym.make_vec(env_id, min(lanes, RECORDED_LANES), autoreset_mode=mode, **physics)
-    policy, actions = load_policy(_DRIVERS[env_id]), []
+    policy, actions = load_policy(_DRIVERS[TASKS[env_id].family]), []
     observations, rewards = env.reset(seed=0)[0], np.zeros(env.num_envs)
     policy.reset(np.arange(env.num_envs))
     for _ in range(steps):
@@ -71,7 +81,7 @@ def stable_baselines(env_id: str, lanes: int) -> Workload:
 
 def crowd(env_id: str, robots: int) -> Workload:
     """Agent-steps through PettingZoo's parallel API."""
-    env, policy = parallel_env(env_id, robots), load_policy(_DRIVERS[env_id])
+    env, policy = parallel_env(env_id, robots), load_policy(_DRIVERS[TASKS[env_id].family])
     turns: list[dict[str, Any] | None] = []  # None is a reset
     observations, _ = env.reset(seed=0)
     policy.reset(np.arange(robots))

@@ -5,10 +5,19 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import peers, training
-from benchmarks.stepping import TWO_FAULTS, crowd, single, single_cartpole, vector, vector_cartpole
+from benchmarks import outside, peers, training
+from benchmarks.stepping import (
+    DRAWN_FAULTS,
+    TWO_FAULTS,
+    crowd,
+    single,
+    single_cartpole,
+    vector,
+    vector_cartpole,
+)
 from benchmarks.timing import Spread, Workload, compare, count, rates
 from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav.faults import Noise
 from gym_robust_nav.wrappers.vector import BreakSensors
 
 COLUMNS = ("what", "result", "against", "ratio (range)", "must", "goal", "verdict")
@@ -38,6 +47,10 @@ def rows(repeats: int) -> Iterator[Row]:
         wrapped = vector(env_id, wrap=lambda env: BreakSensors(env, TWO_FAULTS))
         yield faster(f"{task}, two faults by keyword", by_keyword, *healthy, 0.7, 0.9)
         yield faster(f"{task}, two faults by wrapper", wrapped, *healthy, 0.7, 0.9)
+        drawn = vector(env_id, faults=DRAWN_FAULTS)
+        yield faster(f"{task}, faults drawn from distributions", drawn, *healthy, 0.8, 0.9)
+    for what, (own, built_in) in users_code().items():
+        yield faster(what, own, "the built-in one", built_in, 0.8, 0.95)
     for task, env_id in TASKS.items():
         threaded, alone = vector(env_id, 16_384, threads=2), vector(env_id, 16_384)
         yield faster(f"{task}, 16,384 lanes, 2 threads", threaded, "1 thread", alone, 1.7, 1.9)
@@ -79,6 +92,18 @@ def rows(repeats: int) -> Iterator[Row]:
                 start_up.show(".2f"),
                 *_judge(start_up, bars, -1),
             )
+
+
+def users_code() -> dict[str, tuple[Workload, Workload]]:
+    """Each does the same work twice: with a user's functions, and with the package's."""
+    own, gnp = outside.OwnKhepera.env_id, training.gnp_generations
+    noisy = (gnp(KHEPERA, faults=[kind("all", 0.1)]) for kind in (outside.OwnNoise, Noise))
+    return {
+        "A user's copy of the Khepera, 1,024 lanes": (vector(own), vector(KHEPERA)),
+        "A user's copy of the Khepera, in training": (gnp(own), gnp(KHEPERA)),
+        "A user's reward, in training": (gnp(outside.OwnReward.env_id), gnp(KHEPERA)),
+        "A user's kind of fault, in training": (next(noisy), next(noisy)),
+    }
 
 
 def _inverse(values: Spread, scale: float) -> Spread:

@@ -92,7 +92,7 @@ def _has_one_episode(champion: Champion) -> bool:
     """Whether neither its env nor the champion leaves anything to chance."""
     if champion.env_id not in TASKS:
         return False
-    task = TASKS[champion.env_id].from_dict(champion.env_settings)
+    task = TASKS[str(champion.env_id)].from_dict(champion.env_settings)
     if not starts_alike(task, derive_seeds(Purpose.HELD_OUT, _EPISODES_COMPARED)):
         return False  # This spares most runs the episodes below.
     report = evaluate(champion.policy(), None, "nominal", _EPISODES_COMPARED, path_ratio=False)

@@ -49,7 +49,7 @@ def is_papers_task(task: Task | None) -> bool:
 class Programs:
     """Trees with their `controller`, for a compiled task or, given None, in any env.
 
-    In the paper's task, a score is minus the paper's fitness over 10,000. Otherwise it is the return.
+    In the paper's task, a score is minus the paper's fitness over 10,000, and else the return.
     """
 
     def __init__(self, trees: Array, task: Task | None, fold: bool = True) -> None:

@@ -12,8 +12,8 @@ from gym_robust_nav.tasks.navigation.step import HEADINGS, MOVE, turn_of
 from trainers.gp import jumps as jump
 from trainers.gp.jumps import Tables, next_row
 
-# A transition turns, lets `IDLE` steps pass, and takes an action. `NEXT` is the first of the transitions
-# that may follow, one for each outcome. The table begins with those for the reset.
+# A transition turns, lets `IDLE` steps pass, and takes an action. `NEXT` is the first of the
+# transitions that may follow, one for each outcome. The table begins with those for the reset.
 TURN, IDLE, ACTION, NEXT = range(4)
 NEVER = 0  # as NEXT: the program turns and waits for ever
 _OUTCOMES = np.array([(0, 0), (0, 1), (1, 0), (1, 1)], np.float32)  # as observations

@@ -65,7 +65,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
             if config.own_env != (env_id is None):
                 raise ValueError("it must have an env_id, or else own_env")
-            if env_id in TASKS:
+            if env_id and env_id in TASKS:
                 keywords = completed(keywords, TASKS[env_id])
             settings = config.trainer_settings().to_dict()
             return cls(config.algorithm, config.preset, settings, env_id, keywords, config.own_env)

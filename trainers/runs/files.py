@@ -14,6 +14,10 @@ MAX_BYTES = 256 << 20
 Stored = TypeVar("Stored")
 
 
+def labelled(kind: str, version: int, content: dict[str, Any]) -> dict[str, Any]:
+    return {"format": f"gym-robust-nav {kind}", "version": version, **content}
+
+
 def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
     text = json.dumps(labelled(kind, version, content), indent=1)
     if len(text) >= MAX_BYTES:
