@@ -26,7 +26,7 @@ _MARGIN, _PASSING_MARGIN = 0.025, 0.07  # It keeps so many metres from what it s
 _HORIZON = 2.5  # A gap is followed this far.
 _TURN_COST, _CHANGE_COST = (
     0.1,
-    0.35,
+    0.8,
 )  # A radian of turning, or of changing its mind, is so many metres.
 _GAIN = 2.5
 _DIRECTIONS = 72
