@@ -27,6 +27,18 @@ def store(call: Call, values: Any, array: Any, *index: Any) -> None:
     call.builder.store(values, _row(call, call.kinds[1:], array, index), align=1)
 
 
+@instruction(types.none)
+def lower_to(call: Call, values: Any, array: Any, *index: Any) -> None:
+    """`array[*index] = minimum(array[*index], values)`, for floats that are not NaN.
+
+    LLVM would make that a masked store, which the next load from the same place must wait for.
+    """
+    row = _row(call, call.kinds[1:], array, index)
+    least = call.llvm("minnum", values.type, call.builder.load(row, align=1), values)
+    least.fastmath.add("nnan")
+    call.builder.store(least, row, align=1)
+
+
 @instruction(lambda array, first: Vector(array.dtype)(array, types.intp))
 def take(call: Call, array: Any, first: Any) -> Any:
     """`array[first : first + 8]`, of a flat array."""

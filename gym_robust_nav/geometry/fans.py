@@ -14,7 +14,7 @@ from gym_robust_nav._native.instructions import following
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav._native.records import record_at
-from gym_robust_nav._native.vector_arrays import append, load, store, take
+from gym_robust_nav._native.vector_arrays import append, load, lower_to, put, store, take
 from gym_robust_nav._native.vectors import (
     WIDTH,
     Float8,
@@ -31,7 +31,6 @@ from gym_robust_nav._native.vectors import (
 )
 from gym_robust_nav.geometry.capsules import (
     FAR,
-    Capsule,
     block_at,
     cast_at_disc,
     cast_at_side,
@@ -46,8 +45,11 @@ _ROOM = (
     256  # When so many capsules of one kind are listed, they are cast at, and the list restarts.
 )
 _ANGLE_ERROR = 1e-3  # `_angle_of` is no farther out than this.
-_new_table = on_stack((5, _ROOM + 2 * WIDTH), np.float32)  # [field, capsule]
-_new_hits = on_stack((7, 2 * _ROOM + 4 * WIDTH), np.float32)  # It adds the first and last groups.
+_RAY_FIELDS = 4
+# These are the rows of a table of capsules. The size is a disc's radius, or an edge's length.
+_X, _Y, _SIZE, _UX, _UY, _LEAST, _WIDTH = range(7)
+_new_table = on_stack((7, _ROOM + 2 * WIDTH), np.float32)
+_new_hits = on_stack((3, 2 * _ROOM + 4 * WIDTH), np.int32)
 
 
 class _Scanner(NamedTuple):
@@ -131,7 +133,7 @@ def _list(listed: _Listed, context: Any, blocks: Array, run: Run) -> _Listed:
             nearest_edge = minimum(nearest_edge, squared)
             seen = bits((squared < scanner.max_range * scanner.max_range) & (left > 0))
             edge_count = append(
-                edges, edge_count, seen, (x, y, capsules.ux, capsules.uy, capsules.length)
+                edges, edge_count, seen, (x, y, capsules.length, capsules.ux, capsules.uy)
             )
             if edge_count >= _ROOM:
                 _cast_at_edges(scanner, edges, edge_count)
@@ -142,90 +144,86 @@ def _list(listed: _Listed, context: Any, blocks: Array, run: Run) -> _Listed:
 
 @routine
 def _cast_at_discs(scanner: _Scanner, discs: Array, count: int) -> None:
-    hits, found = _new_hits(), 0
+    """Each loop is short, so that the processor can work on several of its turns at once."""
     for at in range(0, count, WIDTH):
-        x, y = _to_robot(scanner, take(discs[0], at), take(discs[1], at))
-        radius, angle = take(discs[2], at), _angle_of(x, y)
+        x, y = _to_robot(scanner, take(discs[_X], at), take(discs[_Y], at))
+        radius = take(discs[_SIZE], at)
         # The tangent of an angle is never less than the angle.
         half = minimum(radius / sqrt(maximum(x * x + y * y - radius * radius, 0)), math.pi)
-        found = _list_hits(scanner, hits, found, count - at, angle - half, 2 * half, (x, y, radius))
-    for i in range(found):
-        group, last = uint64(int64(hits[0, i])), uint64(int64(hits[1, i]))
-        x, y, radius = hits[2, i], hits[3, i], hits[4, i]
+        put(discs[_X], at, x)
+        put(discs[_Y], at, y)
+        put(discs[_LEAST], at, _angle_of(x, y) - half)
+        put(discs[_WIDTH], at, 2 * half)
+    hits = _new_hits()
+    for i in range(_list_hits(scanner, discs, count, hits)):
+        disc, group, last = uint64(hits[0, i]), uint64(hits[1, i] >> 3), uint64(hits[2, i] >> 3)
+        x, y, radius = discs[_X, disc], discs[_Y, disc], discs[_SIZE, disc]
         while group <= last:
-            dx, dy = load(scanner.directions, group, DX), load(scanner.directions, group, DY)
-            _shorten(scanner, group, cast_at_disc(-x, -y, dx, dy, radius))
+            dx, dy = _directions(scanner, group)
+            lower_to(cast_at_disc(-x, -y, dx, dy, radius), scanner.ranges, group)
             group = following(group)
 
 
 @routine
 def _cast_at_edges(scanner: _Scanner, edges: Array, count: int) -> None:
-    hits, found = _new_hits(), 0
     for at in range(0, count, WIDTH):
-        x, y = _to_robot(scanner, take(edges[0], at), take(edges[1], at))
-        ux, uy = _to_robot(scanner, take(edges[2], at), take(edges[3], at))
-        length = take(edges[4], at)
+        x, y = _to_robot(scanner, take(edges[_X], at), take(edges[_Y], at))
+        ux, uy = _to_robot(scanner, take(edges[_UX], at), take(edges[_UY], at))
+        length = take(edges[_SIZE], at)
         # An edge that faces the scanner runs clockwise round it.
         least = _angle_of(x + ux * length, y + uy * length)
         width = _angle_of(x, y) - least
-        width = where(width < -1, width + math.tau, width)
-        found = _list_hits(scanner, hits, found, count - at, least, width, (x, y, ux, uy, length))
-    for i in range(found):
-        group, last = uint64(int64(hits[0, i])), uint64(int64(hits[1, i]))
-        edge = Capsule(hits[2, i], hits[3, i], hits[4, i], hits[5, i], hits[6, i], float32(0))
-        along, left = in_frame(edge, -edge.x, -edge.y)
+        put(edges[_LEAST], at, least)
+        put(edges[_WIDTH], at, where(width < -1, width + math.tau, width))
+        # From here on, X and Y are the scanner's place in the edge's frame.
+        put(edges[_X], at, 0 - x * ux - y * uy)
+        put(edges[_Y], at, x * uy - y * ux)
+        put(edges[_UX], at, ux)
+        put(edges[_UY], at, uy)
+    hits, thin = _new_hits(), float32(0)
+    for i in range(_list_hits(scanner, edges, count, hits)):
+        edge, group, last = uint64(hits[0, i]), uint64(hits[1, i] >> 3), uint64(hits[2, i] >> 3)
+        along, left, length = edges[_X, edge], edges[_Y, edge], edges[_SIZE, edge]
+        ux, uy = edges[_UX, edge], edges[_UY, edge]
         while group <= last:
-            dx, dy = load(scanner.directions, group, DX), load(scanner.directions, group, DY)
-            ahead, leftward = in_frame(edge, dx, dy)
-            _shorten(
-                scanner,
-                group,
-                cast_at_side(along, left, ahead, leftward, edge.length, edge.radius, scanner.slack),
-            )
+            dx, dy = _directions(scanner, group)
+            ahead, leftward = dx * ux + dy * uy, dy * ux - dx * uy
+            lengths = cast_at_side(along, left, ahead, leftward, length, thin, scanner.slack)
+            lower_to(lengths, scanner.ranges, group)
             group = following(group)
 
 
 @inline
-def _list_hits(
-    scanner: _Scanner,
-    hits: Array,
-    found: int,
-    count: int,
-    least: Float8,
-    width: Float8,
-    fields: Any,
-) -> int:
-    """Add those of the first `count` capsules whose angles hold a ray, with those rays' groups."""
-    least = least - scanner.margin - scanner.first_angle
-    least = where(least < 0, least + math.tau, least)
-    least = where(least < 0, least + math.tau, least)
-    most, present = least + width + 2 * scanner.margin, bits(slots() < count)
-    # A ray at the very first angle is found on the second round, where the angles have wrapped.
-    for _ in range(2):
-        first = _whole(maximum(least * scanner.rays_per_radian, -1) + 1)
-        last = _whole(minimum(most * scanner.rays_per_radian, scanner.last_ray))
-        chosen = present & bits(first <= last)
-        found = append(hits, found, chosen, (first * (1 / WIDTH), last * (1 / WIDTH), *fields))
-        present &= bits(most >= math.tau)
-        if not present:
-            break
-        least, most = least - math.tau, most - math.tau
+def _list_hits(scanner: _Scanner, table: Array, count: int, hits: Array) -> int:
+    """List the capsules whose angles hold a ray, each with its first and last. Returns how many."""
+    found = 0
+    for at in range(0, count, WIDTH):
+        least = take(table[_LEAST], at) - (scanner.margin + scanner.first_angle)
+        least += where(least < 0, where(least < -math.tau, full(2 * math.tau), math.tau), 0)
+        most = least + (take(table[_WIDTH], at) + 2 * scanner.margin)
+        numbers = convert(slots(), np.int32) + at
+        present = bits(numbers < count)
+        # A ray at the very first angle is found in a second round, where the angles have wrapped.
+        for _ in range(2):
+            first = convert(maximum(least * scanner.rays_per_radian + 1, 0), np.int32)
+            last = convert(minimum(most * scanner.rays_per_radian, scanner.last_ray), np.int32)
+            found = append(hits, found, present & bits(first <= last), (numbers, first, last))
+            present &= bits(most >= math.tau)
+            if not present:
+                break
+            least, most = least - math.tau, most - math.tau
     return found
 
 
 @inline
-def _shorten(scanner: _Scanner, group: int, lengths: Float8) -> None:
-    store(minimum(load(scanner.ranges, group), lengths), scanner.ranges, group)
+def _directions(scanner: _Scanner, group: int) -> tuple[Float8, Float8]:
+    row = int64(group) * _RAY_FIELDS
+    return load(scanner.directions, row + DX), load(scanner.directions, row + DY)
 
 
 @inline
 def _to_robot(scanner: _Scanner, x: Float8, y: Float8) -> tuple[Float8, Float8]:
     return x * scanner.cos + y * scanner.sin, y * scanner.cos - x * scanner.sin
-
-
-@inline
-def _whole(values: Float8) -> Float8:
-    return convert(convert(values, np.int32), np.float32)
 
 
 @inline

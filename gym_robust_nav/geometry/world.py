@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, Record, inline, routine
+from gym_robust_nav._native import Record, inline, routine
 from gym_robust_nav._native.vectors import WIDTH
 from gym_robust_nav.geometry.capsules import EMPTY, END_Y, FIELDS, X, Y
 from gym_robust_nav.geometry.queries import gap_at, is_buried, random_place

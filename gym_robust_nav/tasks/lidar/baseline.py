@@ -24,10 +24,8 @@ from gym_robust_nav.tasks.lidar.step import (
 # These numbers were chosen in generated worlds.
 _MARGIN, _PASSING_MARGIN = 0.025, 0.07  # It keeps so many metres from what it sees.
 _HORIZON = 2.5  # A gap is followed this far.
-_TURN_COST, _CHANGE_COST = (
-    0.1,
-    0.8,
-)  # A radian of turning, or of changing its mind, is so many metres.
+# A radian of turning, or of changing its mind, costs as much as so many metres.
+_TURN_COST, _CHANGE_COST = 0.1, 0.8
 _GAIN = 2.5
 _DIRECTIONS = 72
 _SPEEDS, _TURN_RATES, _LOOKS = 5, 7, 5
