@@ -155,7 +155,9 @@ def _cast_at_discs(scanner: _Scanner, discs: Array, count: int) -> None:
         put(discs[_LEAST], at, _angle_of(x, y) - half)
         put(discs[_WIDTH], at, 2 * half)
     hits = _new_hits()
-    for i in range(_list_hits(scanner, discs, count, hits)):
+    found = _list_hits(scanner, discs, count, hits)
+    for turn in range(found):
+        i = _shuffled(turn, found)
         disc, group, last = uint64(hits[0, i]), uint64(hits[1, i] >> 3), uint64(hits[2, i] >> 3)
         x, y, radius = discs[_X, disc], discs[_Y, disc], discs[_SIZE, disc]
         while group <= last:
@@ -181,7 +183,9 @@ def _cast_at_edges(scanner: _Scanner, edges: Array, count: int) -> None:
         put(edges[_UX], at, ux)
         put(edges[_UY], at, uy)
     hits, thin = _new_hits(), float32(0)
-    for i in range(_list_hits(scanner, edges, count, hits)):
+    found = _list_hits(scanner, edges, count, hits)
+    for turn in range(found):
+        i = _shuffled(turn, found)
         edge, group, last = uint64(hits[0, i]), uint64(hits[1, i] >> 3), uint64(hits[2, i] >> 3)
         along, left, length = edges[_X, edge], edges[_Y, edge], edges[_SIZE, edge]
         ux, uy = edges[_UX, edge], edges[_UY, edge]
@@ -213,6 +217,12 @@ def _list_hits(scanner: _Scanner, table: Array, count: int, hits: Array) -> int:
                 break
             least, most = least - math.tau, most - math.tau
     return found
+
+
+@inline
+def _shuffled(turn: int, count: int) -> Any:
+    """From both ends in turn. Neighbours shorten the same rays, and would wait for each other."""
+    return uint64(count - 1 - (turn >> 1) if turn & 1 else turn >> 1)
 
 
 @inline

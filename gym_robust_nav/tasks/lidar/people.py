@@ -37,7 +37,8 @@ def add_people(params: Params, world: World, memory: Array, key: rng.Key) -> boo
 
 
 def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Key) -> None:
-    limit = (RADIUS + world.scene.radius + _ROOM) ** 2
+    apart = RADIUS + world.scene.radius + _ROOM
+    limit, out_of_reach = apart**2, (apart + FASTEST * params.dt) ** 2
     for i in range(params.people):
         person = memory[NUMBERS * i :]
         if person[STEPS_LEFT] < 1:
@@ -45,6 +46,8 @@ def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Ke
         step_x, step_y = person[STEP_X], person[STEP_Y]
         for robot in range(len(robots)):
             dx, dy = robots[robot, 0] - person[X], robots[robot, 1] - person[Y]
+            if dx * dx + dy * dy > out_of_reach:
+                continue
             if (
                 dx * step_x + dy * step_y > 0
                 and squared_distance_to_move(dx, dy, step_x, step_y) < limit
@@ -62,14 +65,14 @@ def _plan_walk(params: Params, world: World, person: Array, key: rng.Key) -> Non
         math.tau * rng.uniform(key),
         SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key),
     )
-    cos, sin, free = math.cos(angle), math.sin(angle), 0.0
+    cos, sin, free, last_room = math.cos(angle), math.sin(angle), 0.0, 0.0
     move_disc(world, int(person[SHAPE]), _AWAY, _AWAY)  # A person is not in their own way.
     while free < _LONGEST_WALK:
         # Any stride within the room at its start is free. The first may begin close to a wall.
         room = _room_at(world, person[X] + free * cos, person[Y] + free * sin)
-        if room < 0 and free > 0:
+        if free > 0 and (room < 0 or room < min(last_room, 2 * _ROOM)):
             break
-        free += max(room, 0.0) + _ROOM / 2
+        free, last_room = free + max(room, 0.0) + _ROOM / 2, room
     stride = speed * params.dt
     person[STEP_X], person[STEP_Y] = stride * cos, stride * sin
     person[STEPS_LEFT] = (free - _ROOM / 2) // stride
