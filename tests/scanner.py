@@ -1,6 +1,7 @@
 """A user's task in metres: a rectangular robot with many beams, among shapes of its own making."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from gymnasium import spaces
@@ -8,9 +9,8 @@ from gymnasium import spaces
 from gym_robust_nav import rng
 from gym_robust_nav.geometry.capsules import EMPTY
 from gym_robust_nav.maps import Map
-from gym_robust_nav.tasks import Body, Rays, Task, register_task, setting
+from gym_robust_nav.tasks import Body, Rays, Task, setting
 
-SCANNER = "Scanner-v0"
 ROOM = Map((12, 8), start=(5, 4, 0.3))
 MARK = (250, 0, 250)
 POST, WALKER = (7.0, 2.5), (3.0, 5.5)
@@ -24,9 +24,9 @@ def put(world, slot, x, y, dx, dy, radius):
         block[field, slot % 8] = value
 
 
-@register_task
+@dataclass(frozen=True, kw_only=True)
 class Scanner(Task):
-    env_id = SCANNER
+    env_id = "Scanner-v0"
     has_wheels = True
     metres_per_unit = 1.0
 

@@ -13,6 +13,7 @@ from gym_robust_nav.multi_agent import robust_nav_v0
 from gym_robust_nav.rendering.rays import BROKEN, sensor_rays
 from gym_robust_nav.rendering.robots import COLOURS, trail
 from gym_robust_nav.sim.state import TRAIL_EVERY, TRAIL_POINTS
+from tests import scanner as own
 
 ROOM = Map(
     (300, 200), [Polygon.rectangle(200, 0, 220, 80)], [Disc((150, 150), 20)], (30, 30), (270, 170)
@@ -64,6 +65,8 @@ def test_a_moved_obstacle_shows_where_it_came_from():
         (NAVIGATION, {"kind": "frozen", "sensor": 7}),
         (KHEPERA, {"kind": "stuck", "sensor": 5}),
         (KHEPERA, {"kind": "weak_wheel", "wheel": "left", "fraction": 0.5}),
+        (KHEPERA, {"kind": "slip", "value": 0.5}),
+        (KHEPERA, {"kind": "misaligned", "sensor": "all", "value": 0.5}),
     ],
 )
 def test_a_fault_is_marked_while_it_lasts(env_id, fault):
@@ -173,3 +176,43 @@ def test_nothing_heavy_loads_before_the_first_frame():
         "print({'PIL', 'pygame', 'shapely', 'scipy.ndimage'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_users_body_shapes_and_marks_are_drawn(scanner):
+    env = started(scanner, beams=1)
+    for _ in range(10):
+        env.step([0, 0])
+    frame, corner = env.render(), 5 + 4j + (0.2 + 0.18j) * np.exp(0.3j)
+    for place, colour in [
+        ((corner.real, corner.imag), picture.ROBOT),
+        (own.POST, picture.OBSTACLE),
+        (own.WALKER, picture.FLOOR),
+        (np.add(own.WALKER, (1, 0)), picture.OBSTACLE),
+        (np.mean(own.SQUARE, axis=0), picture.WALL),
+        ((3.5, 2.07), picture.WALL),
+        ((11, 1), own.MARK),
+    ]:
+        assert colour_at(frame, own.ROOM, place) == colour
+
+
+@pytest.mark.parametrize("beams", [64, 720])
+def test_many_beams_are_drawn_as_a_fan_with_a_red_sector(scanner, beams):
+    env = started(scanner, beams=beams, faults={"kind": "stuck", "sensor": [*range(beams // 4)]})
+    frame = env.render()
+    ahead, right, behind = (colour_at(frame, own.ROOM, at) for at in [(6, 4), (5, 3), (4, 3.7)])
+    assert ahead[2] > ahead[0] and right[0] > right[2] + 20 and behind == picture.FLOOR
+
+
+def test_a_turned_ray_is_drawn_where_it_looks():
+    env = started(KHEPERA, start="fixed", faults={"kind": "misaligned", "sensor": 2, "value": 0.5})
+    starts, ends, *_ = sensor_rays(env.simulation, 0)
+    assert np.arctan2(*(ends - starts)[2:4].T[::-1]) == pytest.approx([0.5, 0], abs=1e-5)
+
+
+def test_the_maps_of_a_list_share_one_size_of_frame():
+    tall = Map((100, 400), start=(30, 30), target=(30, 370))
+    envs = gym.make_vec(NAVIGATION, 8, map=[ROOM, tall], disturbance=0, render_mode="rgb_array")
+    envs.reset(seed=0)
+    frames = envs.render()
+    assert len({frame.shape for frame in frames}) == 1
+    assert {count(frame, picture.OBSTACLE) > 0 for frame in frames} == {True, False}

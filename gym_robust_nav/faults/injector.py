@@ -91,19 +91,18 @@ class Injector(Repacking):
 
     def drawn(self, robot: int) -> list[dict[str, Any]]:
         """One robot's faults in this episode, with nothing left to chance, as data that replays."""
-        found: dict[int, dict[str, Any]] = {}
+        found: dict[Any, dict[str, Any]] = {}
         for place, (group, sources) in self._groups.items():
             (start, stop), drawn = group.times[:, robot].tolist(), group.drawn[robot]
-            if start < stop:
-                fault, stream = sources[robot], int(group.rules["stream"][robot])
-                values = zip(fault.parameters().items(), drawn["parameters"], strict=False)
-                fixed = {name: kind(float(str(value))) for (name, kind), value in values}
-                fixed |= fault.placed(
-                    int(drawn["first"]), place.width, self._channels[fault.signal]
-                )
-                fixed |= {"start": start, "stop": None if stop == NEVER else stop, "chance": 1.0}
-                fixed["stream"] = None if stream == len(found) else stream
-                found.setdefault(stream, dataclasses.replace(fault, **fixed).to_dict())
+            fault, stream = sources[robot], int(group.rules["stream"][robot])
+            if start >= stop or (stream, id(fault)) in found:  # A fault has a group for each run.
+                continue
+            values = zip(fault.parameters().items(), drawn["parameters"], strict=False)
+            fixed = {name: kind(float(str(value))) for (name, kind), value in values}
+            fixed |= fault.placed(int(drawn["first"]), place.width, self._channels[fault.signal])
+            fixed |= {"start": start, "stop": None if stop == NEVER else stop, "chance": 1.0}
+            fixed["stream"] = None if stream == len(found) else stream
+            found[stream, id(fault)] = dataclasses.replace(fault, **fixed).to_dict()
         return list(found.values())
 
     def faulty(self, steps: Array, changed: Array) -> Array:

@@ -27,6 +27,10 @@ class OneOf(Fault):
             raise ValueError("faults must list one or more")
         if (self.start, self.stop) != (0, None):
             raise ValueError("start and stop belong to each of the faults that it chooses among")
+        if any(fault.stream is not None for fault in self.faults):
+            raise ValueError(
+                "stream belongs to one_of, and not to the faults that it chooses among"
+            )
 
     def choices(self) -> list[tuple[Fault, float, float]]:
         share = self.chance / len(self.faults)

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.geometry.scene import Floor, Scene, build_scene
+from gym_robust_nav.geometry.ray_queries import measure_rays
+from gym_robust_nav.geometry.scene import Floor, Scene, border_capsules, build_scene
 from gym_robust_nav.maps.frame import Frame
 from gym_robust_nav.maps.raster import covered
 from gym_robust_nav.maps.shapes import (
@@ -91,6 +92,30 @@ class BaseMap:
                 f"{columns:,} x {rows:,} cells are more than {MAX_CELLS:,}: give a larger cell"
             )
         return covered([*self.walls, *self.obstacles], (0, 0), cell, rows, columns)
+
+    def cast_rays(self, origins: Any, angles: Any, max_range: float | None = None) -> Array:
+        """How far rays go before they meet a wall, an obstacle or the border, up to `max_range`.
+
+        `origins` [..., xy] and `angles` [...] are broadcast together. Angles are in radians,
+        anticlockwise from +x. A ray that begins in a solid, or outside the arena, has length 0.
+        """
+        points, turns = np.asarray(origins), np.asarray(angles)
+        points = numbers("origins", points, "points (x, y)", (*points.shape[:-1], 2))
+        turns = numbers("angles", turns, "numbers", turns.shape)
+        longest = math.hypot(*self.size)
+        longest = longest if max_range in (None, math.inf) else positive("max_range", max_range)
+        try:
+            x, y, turns = np.broadcast_arrays(points[..., 0], points[..., 1], turns)
+        except ValueError:
+            raise ValueError(
+                f"origins of the shape {points.shape} do not broadcast with angles of the shape "
+                f"{turns.shape}: for every angle from every origin, give origins[:, None]"
+            ) from None
+        table = np.concatenate(
+            [border_capsules(*self.size), capsules([*self.walls, *self.obstacles])]
+        )
+        points = np.column_stack([x.ravel(), y.ravel()])
+        return measure_rays(table, points, turns.ravel(), longest).reshape(turns.shape)
 
     def scaled(self, factor: float, *, by_hand: bool = True) -> Self:
         """The same map with every length multiplied. Its places keep their real-world poses.

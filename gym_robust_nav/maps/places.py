@@ -47,7 +47,9 @@ def choose_ends(
     """Those that are None, chosen in the open, far apart, and with a way between them."""
     scene = arena.scene(radius, (1 + _ELBOW_ROOM) * radius, floor=floor)
     known = start or target
-    points, gaps, members = _region(scene, build_variants(scene, 0), HOME, known and np.array(known))
+    points, gaps, members = _region(
+        scene, build_variants(scene, 0), HOME, known and np.array(known)
+    )
     roomy = members & (gaps >= np.median(gaps[members]) - radius / 500)
     first = known or _point(points[roomy][points[roomy].sum(axis=1).argmin()])
 

@@ -60,3 +60,11 @@ def test_it_replaces_a_file_only_when_told_to(folder, capsys):
     assert path.read_text() == "precious"
     assert main(["map", "field", "--out", "mine.png", "--force"]) == 0
     assert path.read_bytes().startswith(b"\x89PNG")
+
+
+def test_it_takes_any_registered_task(scanner, capsys):
+    assert main(["map", "box", "--scale", "0.01", "--env", f"tests.scanner:{scanner}"]) == 0
+    assert "places are in metres" in capsys.readouterr().out
+    for env_id, cause in ("CartPole-v1", "unknown env_id"), ("nowhere:A-v0", "cannot be loaded"):
+        assert main(["map", "maze", "--env", env_id]) == 2
+        assert cause in capsys.readouterr().err

@@ -5,6 +5,7 @@ from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.envs.keyboard import drive
 from gym_robust_nav.envs.viewer import METADATA
 from gym_robust_nav.maps import Map
+from gym_robust_nav.task import TASKS
 from trainers.cli import main
 
 pygame = pytest.importorskip("pygame")
@@ -56,3 +57,13 @@ def test_the_command_passes_its_options_on(type_in, monkeypatch, capsys):
     monkeypatch.setattr(pygame.display, "get_driver", lambda: "x11")
     assert main(["play", "--env", KHEPERA, "--map", "maze"]) == 0
     assert "episode 1: stopped after 3 steps" in capsys.readouterr().out
+
+
+def test_a_users_task_is_driven_by_its_own_keys(scanner, type_in, monkeypatch, capsys):
+    type_in("+UP . -UP")
+    monkeypatch.setattr(pygame.display, "get_driver", lambda: "x11")
+    assert main(["play", "--env", scanner]) == 2
+    assert "cannot be driven by keyboard" in capsys.readouterr().err
+    monkeypatch.setattr(TASKS[scanner], "drive", lambda _, keys: [1, 0] if "up" in keys else None)
+    assert main(["play", "--env", scanner]) == 0
+    assert "stopped after 2 steps, return 0.2" in capsys.readouterr().out

@@ -21,6 +21,22 @@ FAULTS = [
     {"kind": "drift", "sensor": 1, "value": 0.01},
     {"kind": "dropout", "sensor": 2, "probability": 0.3},
 ]
+DRAWN_FAULTS = [
+    {"kind": "action_delay", "steps": [0, 4], "chance": 0.7, "start": [0, 8]},
+    {"kind": "burst", "sensor": "random", "width": 3, "value": [0.5, 1], "probability": 0.2},
+    {"kind": "one_of", "faults": FAULTS, "chance": 0.9},
+    {"kind": "noise", "sensor": "all", "value": [0, 0.1], "chance": 0.5},
+    {"kind": "spike", "sensor": [1, 4], "probability": [0.1, 0.5], "stop": [5, 30]},
+    {"kind": "delay", "sensor": "random", "steps": [1, 9]},
+]
+KEYWORD_FAULTS = {
+    NAVIGATION: [{"kind": "misaligned", "sensor": "random", "value": [-1, 1], "start": [0, 9]}],
+    KHEPERA: [
+        {"kind": "misaligned", "sensor": "all", "value": [-1, 1], "chance": 0.6},
+        {"kind": "slip", "value": [0.1, 0.9], "chance": 0.6},
+        {"kind": "weak_wheel", "wheel": "random", "fraction": [0.3, 1], "start": [0, 9]},
+    ],
+}
 
 
 def native(env_id, mode, **settings):

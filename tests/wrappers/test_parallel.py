@@ -9,7 +9,7 @@ from gym_robust_nav.faults import Drift, Stuck
 from gym_robust_nav.multi_agent import khepera_wall_follow_v0, robust_nav_v0
 from gym_robust_nav.wrappers.parallel import BreakSensors
 from tests.multi_agent.checkers import checkers
-from tests.wrappers.lanes import FAULTS, assert_same, random_actions
+from tests.wrappers.lanes import DRAWN_FAULTS, FAULTS, assert_same, random_actions
 
 
 class Mixed(ParallelEnv):
@@ -75,3 +75,20 @@ def test_copies_that_are_reset_before_they_step_draw_different_faults():
     assert len({copy.deepcopy(env).reset()[0]["robot_0"][2] for _ in range(8)}) > 4
     env.step({"robot_0": 0})
     assert_same(copy.deepcopy(env).reset(), env.reset())
+
+
+@pytest.mark.parametrize("task", [robust_nav_v0, khepera_wall_follow_v0])
+def test_drawn_faults_and_their_info_equal_the_keywords_through_restarts(task):
+    keywords = {"faults": {"robot_0": DRAWN_FAULTS, "robot_2": DRAWN_FAULTS}, "fault_info": True}
+    keyword = task.parallel_env(3, max_cycles=12, **keywords)
+    wrapped = BreakSensors(task.parallel_env(3, max_cycles=12), **keywords)
+    for seed in 3, None:
+        assert_same(keyword.reset(seed), wrapped.reset(seed))
+        for row in random_actions(keyword.action_space("robot_0"), (40, 3)):
+            actions = dict(zip(keyword.possible_agents, row, strict=True))
+            assert_same(keyword.step(actions), wrapped.step(actions))
+            for agent in sorted({*actions} - {*keyword.agents}):
+                assert_same(keyword.restart(agent), wrapped.restart(agent))
+            assert keyword.drawn_faults == wrapped.drawn_faults
+    assert keyword.drawn_faults["robot_1"] == []
+    assert keyword.drawn_faults["robot_0"] != keyword.drawn_faults["robot_2"]

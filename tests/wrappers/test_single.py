@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import check_env
 
 from gym_robust_nav import KHEPERA, NAVIGATION
-from gym_robust_nav.faults import Bias, Delay, Gain, Noise, Stuck, WeakWheel
+from gym_robust_nav.faults import ActionDelay, Bias, Delay, Gain, Noise, Spike, Stuck, WeakWheel
 from gym_robust_nav.wrappers import BreakSensors
 from tests.wrappers.lanes import FAULTS, assert_same, random_actions
 
@@ -115,6 +115,7 @@ def test_refused_calls_do_not_count():
     [
         ("FrozenLake-v1", Stuck(0), "Box observation"),
         ("CartPole-v1", Stuck(4), "from 0 to 3"),
+        ("CartPole-v1", Spike(1), "no bounds"),
         (KHEPERA, WeakWheel("left", 0.5), "keyword"),
     ],
 )
@@ -126,3 +127,83 @@ def test_what_cannot_work_is_refused(env_id, faults, cause):
 def test_an_observation_that_belies_its_space_is_refused():
     with pytest.raises(ValueError, match="8 sensors"):
         BreakSensors(Still(Box(0, 1, (8,)), [0, 0]), Stuck(7)).reset()
+
+
+def test_a_sensor_of_a_stack_is_broken_in_every_frame():
+    def stacked():
+        return gym.wrappers.FrameStackObservation(gym.make(NAVIGATION), 4)
+
+    faults = [Stuck("random", 0.125, start=2), Noise(2, 0.01, stop=2)]
+    env, healthy = BreakSensors(stacked(), faults, fault_info=True), stacked()
+    seen, true = env.reset(seed=0)[0], healthy.reset(seed=0)[0]
+    assert len({*(seen - true)[:, 2]}) == 4 and (np.delete(seen - true, 2, axis=1) == 0).all()
+    for _ in range(2):
+        (seen, *_, info), true = env.step(0), healthy.step(0)[0]
+    broken = np.broadcast_to(np.arange(10) == env.drawn_faults[0]["sensor"], (4, 10))
+    assert_same(seen, np.where(broken, np.float32(0.125), true))
+    assert_same(info, {"is_success": False, "faulty": broken, "true_observation": true})
+
+
+def test_all_means_the_tasks_sensors_only_while_the_last_axis_is_the_tasks(scanner):
+    stack = gym.wrappers.FrameStackObservation(gym.make(scanner, beams=3), 2)
+    assert BreakSensors(stack, Stuck("all")).reset()[0].tolist() == [[0, 0, 0, 0.5]] * 2
+    assert not BreakSensors(gym.wrappers.FlattenObservation(stack), Stuck("all")).reset()[0].any()
+
+
+def test_fault_info_adds_to_that_of_the_env():
+    inner = gym.make(NAVIGATION, faults=Stuck(2), fault_info=True)
+    info = BreakSensors(inner, Stuck(3), fault_info=True).reset(seed=0)[1]
+    assert np.flatnonzero(info["faulty"]).tolist() == [2, 3]
+    assert_same(info["true_observation"], gym.make(NAVIGATION).reset(seed=0)[0])
+    with pytest.raises(ValueError, match="fault_info needs a Box"):
+        BreakSensors(gym.make("FrozenLake-v1"), [], fault_info=True)
+
+
+class Echo(gym.Env):
+    """It observes its action."""
+
+    def __init__(self, space):
+        self.action_space = self.observation_space = space
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        return action, 0.0, False, False, {}
+
+
+@pytest.mark.parametrize(
+    ("space", "idle"),
+    [
+        (gym.spaces.Discrete(9, start=-4), None),
+        (gym.spaces.MultiDiscrete([3, 5]), None),
+        (gym.spaces.MultiBinary(4), None),
+        (gym.spaces.Dict(a=gym.spaces.Discrete(5), b=Box(0, 1, (2,))), None),
+        (Box(-2, 2, (2, 3)), np.zeros((2, 3))),
+        (Box(1, 9, (2,), int), np.ones(2)),
+        (Box(-1, 1, (2,), float), np.zeros(2)),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_any_actions_can_be_late(space, idle):
+    space.seed(0)
+    actions, env = [space.sample() for _ in range(8)], BreakSensors(Echo(space), ActionDelay(2))
+    env.reset(seed=0)
+    waiting = [actions[0] if idle is None else idle] * 2
+    for action, expected in zip(actions, [*waiting, *actions], strict=False):
+        taken, expected = (gym.spaces.flatten(space, a) for a in (env.step(action)[0], expected))
+        assert taken == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("action", [4, 1.5, "left", [0, 0]])
+def test_a_bad_action_is_refused_before_it_is_delayed(action):
+    env = BreakSensors(gym.make(NAVIGATION), ActionDelay(2))
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match=r"action must be in Discrete\(4\)"):
+        env.step(action)
+
+
+def test_actions_of_no_fixed_length_cannot_be_late():
+    with pytest.raises(ValueError, match=r"action_delay.*fixed number of values"):
+        BreakSensors(Echo(gym.spaces.Sequence(gym.spaces.Discrete(2))), ActionDelay(1))

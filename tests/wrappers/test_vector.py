@@ -7,10 +7,12 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from gym_robust_nav import KHEPERA, NAVIGATION, wrappers
-from gym_robust_nav.faults import Delay, Noise, Stuck
+from gym_robust_nav.faults import ActionDelay, Delay, Noise, Stuck
 from gym_robust_nav.wrappers.vector import BreakSensors
 from tests.wrappers.lanes import (
+    DRAWN_FAULTS,
     FAULTS,
+    KEYWORD_FAULTS,
     SHORT,
     actions_for,
     assert_same,
@@ -76,3 +78,55 @@ def test_a_copy_goes_on_alike():
     twin = pickle.loads(pickle.dumps(env))
     for actions in actions_for(env, 60):
         assert_same(env.step(actions), twin.step(actions))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
+def test_drawn_faults_and_their_info_follow_gymnasiums_autoreset(env_id, mode):
+    short, keywords = SHORT[env_id], {"faults": DRAWN_FAULTS, "fault_info": True}
+    single = functools.partial(wrappers.BreakSensors, **keywords)
+    for ours in (
+        native(env_id, mode, **short, **keywords),
+        BreakSensors(native(env_id, mode, **short), **keywords),
+        BreakSensors(synchronous(env_id, mode, **short), **keywords),
+    ):
+        theirs = synchronous(env_id, mode, [single], **short)
+        assert_same_lanes(ours, theirs, mode)
+        assert ours.drawn_faults == list(theirs.get_attr("drawn_faults"))
+    keywords["faults"] = [*DRAWN_FAULTS, *KEYWORD_FAULTS[env_id]]
+    assert_same_lanes(
+        *(make(env_id, mode, **short, **keywords) for make in (native, synchronous)), mode
+    )
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("env_id", ["FrozenLake-v1", "CartPole-v1"])
+def test_on_other_spaces_it_equals_a_wrapper_in_each_lane(env_id, mode):
+    faults, inner = [ActionDelay((0, 3))], []
+    if env_id == "CartPole-v1":
+        faults += [Noise("random", 0.1), Delay(0, 2)]
+        inner = [functools.partial(gym.wrappers.FrameStackObservation, stack_size=3)]
+    keywords = {"faults": faults, "fault_info": bool(inner)}
+    single = functools.partial(wrappers.BreakSensors, **keywords)
+    wrapped = BreakSensors(synchronous(env_id, mode, inner, max_episode_steps=15), **keywords)
+    assert_same_lanes(
+        wrapped, synchronous(env_id, mode, [*inner, single], max_episode_steps=15), mode
+    )
+
+
+def test_a_bad_action_is_refused_before_it_is_delayed():
+    env, twin = (BreakSensors(gym.make_vec(KHEPERA, 3), ActionDelay(1)) for _ in range(2))
+    env.reset(seed=0), twin.reset(seed=0)
+    with pytest.raises(ValueError, match="action of lane 2"):
+        env.step([[1, 1], [1, 1], [np.nan, 1]])
+    for actions in actions_for(env, 3):
+        assert_same(env.step(actions), twin.step(actions))
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_it_finds_the_task_behind_gymnasiums_vector_envs(mode):
+    for env_id, actions, moves in (NAVIGATION, [0], False), ("CartPole-v1", [1], True):
+        env = BreakSensors(gym.make_vec(env_id, 1, mode), ActionDelay(2))
+        first = env.reset(seed=0)[0]
+        assert (env.step(actions)[0] != first).any() == moves
+        env.close()
