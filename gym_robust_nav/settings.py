@@ -7,7 +7,7 @@ import functools
 import math
 import os
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import msgspec
@@ -21,7 +21,7 @@ def setting(default: Any, help: str, low: float | None = None, high: float | Non
 
 IMPORT_FIRST = "if a module of yours registers it, import that first: robust-nav --import MODULE"
 REQUIRED: Any = dataclasses.MISSING
-_type_hints = functools.cache(typing.get_type_hints)
+_type_hints: Callable[[Any], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import math
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeVar
 
@@ -144,7 +144,7 @@ class Task(Settings):
 
     # What happens in an episode.
 
-    generate: ClassVar[Callable[[Params, World, Array, rng.Key], bool] | None] = None
+    generate: ClassVar[Any] = None
     """`generate(params, world, memory, key)` adds shapes to each episode's world, if it is given.
 
     If it returns False, it gets another try. `memory` holds the world's own numbers, at first 0.
@@ -167,7 +167,7 @@ class Task(Settings):
     def after_move(params: Params, robot: Record) -> None:
         """The robot has moved, or else it is `bumped`. Set `terminated` and `success` here."""
 
-    animate: ClassVar[Callable[[Params, World, Array, Array, rng.Key], None] | None] = None
+    animate: ClassVar[Any] = None
     """`animate(params, world, memory, places, key)` moves them, given the robots' [robot, xy]."""
 
     @staticmethod
@@ -290,7 +290,7 @@ def register_task(task: Registered) -> Registered:
     if not isinstance(vars(task).get("env_id"), str):
         raise ValueError(f'{task.__name__} needs an id of its own, such as env_id = "Mine-v0"')
     if "__annotations__" in vars(task) and "__dataclass_fields__" not in vars(task):
-        task = dataclass(frozen=True, kw_only=True)(task)
+        dataclass(frozen=True, kw_only=True)(task)
     for name in "body", "observation_space", "action_space", "steer", "observe", "reward":
         if getattr(task, name) is getattr(Task, name):
             raise ValueError(f"{task.__name__} needs the method {name}")

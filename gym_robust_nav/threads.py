@@ -44,7 +44,7 @@ def run_threads(threads: int, work: Callable[[int], object]) -> None:
 
 
 def start_workers(work: Callable[[int], object], workers: int) -> None:
-    """Start `work(1)` to `work(workers)`, and do not wait. A pool's futures cost a tenth of a step."""
+    """Start `work(1)` to `work(workers)`, without waiting. Futures cost a tenth of a step."""
     for worker in range(1, workers + 1):
         _inbox(os.getpid(), worker).put(work)
 

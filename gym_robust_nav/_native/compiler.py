@@ -17,7 +17,7 @@ from gym_robust_nav._native.optimiser import HelperCompiler, IndependentCompiler
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 _numba: Any = numba
-_DISPATCHERS = []  # Their types hold only weak references to them.
+_DISPATCHERS: list[Any] = []  # Their types hold only weak references to them.
 
 # Kernels never allocate, so they need no reference counts (`_nrt`), which cost more than the
 # physics. Fast math stays off, so that results do not depend on what was inlined where.

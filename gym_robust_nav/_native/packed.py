@@ -70,7 +70,7 @@ class Bound:
 
     @functools.cached_property
     def unchecked(self) -> Callable[..., Any]:
-        """The caller vouches that its arguments are like the examples. Checking takes a step's time."""
+        """The caller vouches for its arguments' types, since checking takes a step's time."""
         return functools.partial(self._compiled.entry_point, *self._packed)
 
     @functools.cached_property

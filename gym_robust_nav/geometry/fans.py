@@ -36,10 +36,10 @@ from gym_robust_nav.geometry.capsules import (
     cast_at_side,
     in_frame,
 )
+from gym_robust_nav.geometry.grid import cell_of
 from gym_robust_nav.geometry.queries import UNMOVED, Run, fold_movable
 from gym_robust_nav.geometry.rays import DX, DY, RayTable
 from gym_robust_nav.geometry.robots import Worlds, world_of
-from gym_robust_nav.geometry.scene import cell_of
 
 _ROOM = (
     256  # When so many capsules of one kind are listed, they are cast at, and the list restarts.
@@ -79,7 +79,8 @@ def cast_fans(
     worlds: Worlds, lists: None, rays: RayTable, robots: Record, first: int, ranges: Array
 ) -> None:
     """Write the ranges [robot, group, ray] of a batch's active robots, and their clearances."""
-    discs, edges, (ahead, left, first_angle, spacing) = _new_table(), _new_table(), rays.fan
+    discs, edges = _new_table(), _new_table()
+    ahead, left, first_angle, spacing = rays.fan
     for i in true_indices(robots.active):
         robot, row = record_at(robots, i), first + i if len(rays.rows) > 1 else 0
         x = robot.x + ahead * robot.cos - left * robot.sin
@@ -87,7 +88,8 @@ def cast_fans(
         scanner = _Scanner(
             float32(x), float32(y), float32(robot.cos), float32(robot.sin), float32(rays.max_range),
             float32(first_angle), float32(1 / spacing), float32(rays.count - 1),
-            float32(_ANGLE_ERROR + rays.most_turned[row]), float32(rays.slack), rays.rows[row], ranges[i],
+            float32(_ANGLE_ERROR + rays.most_turned[row]), float32(rays.slack),
+            rays.rows[row], ranges[i],
         )  # fmt: skip
         for group in range(ranges.shape[1]):
             store(full(rays.max_range), ranges, i, group)

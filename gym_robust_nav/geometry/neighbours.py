@@ -7,8 +7,9 @@ import numpy as np
 from gym_robust_nav._native import Array, inline, int64, routine, uint64
 from gym_robust_nav._native.loops import set_bits
 from gym_robust_nav.geometry.boxes import Box, body_box, meet
+from gym_robust_nav.geometry.grid import cell_of
 from gym_robust_nav.geometry.queries import UNMOVED
-from gym_robust_nav.geometry.scene import FIRST_WORD, Scene, Variants, cell_of, index_of, slab_of
+from gym_robust_nav.geometry.scene import FIRST_WORD, Scene, Variants, index_of, slab_of
 
 WALL = -1  # in place of a body's index
 

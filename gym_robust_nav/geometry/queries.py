@@ -12,6 +12,7 @@ from gym_robust_nav._native.loops import set_bits
 from gym_robust_nav._native.vectors import WIDTH, Float8, bits, full, minimum, smallest
 from gym_robust_nav.geometry.boxes import Offset, body_box, holds
 from gym_robust_nav.geometry.capsules import FAR, block_at, distances_to, winding
+from gym_robust_nav.geometry.grid import cell_of
 from gym_robust_nav.geometry.scene import (
     FIRST_WORD,
     FROM_BACK,
@@ -19,7 +20,6 @@ from gym_robust_nav.geometry.scene import (
     Scene,
     Shapes,
     Variants,
-    cell_of,
     index_of,
     slab_of,
 )
@@ -34,7 +34,7 @@ def fold_nearby(
     visit: Any, result: Any, context: Any, scene: Scene, variants: Variants, variant: int, x: float,
     y: float,
 ) -> Any:  # fmt: skip
-    """Call `result = visit(result, context, blocks, run)` for all that is within reach of a point."""
+    """Call `result = visit(result, context, blocks, run)` for all within reach of a point."""
     result = visit(result, context, scene.blocks, wall_run(scene, x, y))
     return fold_movable(visit, result, context, scene, variants, variant, x, y)
 

@@ -99,10 +99,8 @@ class RayTable(NamedTuple):
     sweep_radius: float
     reach: float
     slack: float
-    wedge: (
-        Any  # If the rays fan out from the centre, it holds the inward normals of the fan's sides.
-    )
-    fan: Any
+    wedge: Any  # It holds the inward normals of a wedge round rays that start at the centre.
+    fan: Any  # It is that of `Rays`.
 
     def for_each(self, robots: int) -> "RayTable":
         """A table in which each robot's rays can be turned, to anywhere."""
@@ -186,7 +184,7 @@ def _turned(robot: Record, ahead: Float8, left: Float8) -> tuple[Float8, Float8]
 
 @inline
 def _list(seen: tuple[Float8, int], context: Any, source: Array, run: Run) -> tuple[Float8, int]:
-    """`seen` holds the distances to the nearest outlines so far, and the number of blocks listed."""
+    """`seen` holds the distances to the nearest outlines so far, and the count of blocks listed."""
     rounding, rays, robots, first, i, blocks, owners, ranges = context
     (nearest, count), (block, last, dx, dy), robot = seen, run, record_at(robots, i)
     x, y = float32(robot.x), float32(robot.y)

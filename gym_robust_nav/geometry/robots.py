@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gym_robust_nav._native import Record, inline
+from gym_robust_nav._native import Record, inline, int64
 from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav._native.packed import Packed, unpack
 from gym_robust_nav._native.records import BATCH
@@ -72,7 +72,7 @@ class Worlds(NamedTuple):
 @inline
 def world_of(worlds: Worlds, robot: Record) -> World:
     scene, variants = unpack(worlds.maps, _map_index(worlds.several_maps, robot))
-    return World(scene, variants, np.int64(robot.variant))
+    return World(scene, variants, int64(robot.variant))
 
 
 @inline

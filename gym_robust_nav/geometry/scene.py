@@ -7,30 +7,23 @@ bodies never stray more than the scene's `slack`, all envs share the original wo
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav._native import Array, inline, int64, kernel, routine, uint64
+from gym_robust_nav._native import Array, inline, int64, kernel, routine
 from gym_robust_nav._native.memory import copy_array
-from gym_robust_nav._native.vectors import WIDTH, full, smallest
-from gym_robust_nav.geometry.boxes import Offset, body_box, capsule_box
+from gym_robust_nav._native.vectors import WIDTH
+from gym_robust_nav.geometry.boxes import Offset, body_box
 from gym_robust_nav.geometry.capsules import (
-    FIELDS,
     ID,
-    LENGTH,
     RADIUS,
-    UX,
-    UY,
-    Capsule,
     X,
     Y,
-    empty_blocks,
-    in_frame,
     new_blocks,
     ring_capsules,
-    squared_distances,
 )
+from gym_robust_nav.geometry.grid import Grid, bin_of, build_grid
 
 BORDER = 4  # the first walls are the arena's sides
 _OWN_SLABS, _SHARED_SLABS = 32, 128  # along each axis
@@ -39,7 +32,6 @@ _OWN_SLABS, _SHARED_SLABS = 32, 128  # along each axis
 FROM_BACK, FROM_FRONT, FIRST_WORD = range(3)
 # Rows of `Variants`: the original world, a new layout in the making, then one for each env.
 HOME, DRAFT, FIRST_ENV = range(3)
-_MAX_CELLS = 1 << 20
 _MANY_WALLS = 5_000
 
 BOX = [("left", "f4"), ("bottom", "f4"), ("right", "f4"), ("top", "f4")]
@@ -75,16 +67,6 @@ def whole_arena(width: float, height: float) -> Floor:
     return Floor(0.0, 0.0, width, height, 2 * max(width, height), np.ones((1, 1), bool))
 
 
-class Sight(NamedTuple):
-    """A second grid of the walls, for rays that reach far. It leaves out edges that face away."""
-
-    reach: float
-    cells_per_unit: float
-    columns: int
-    cell_starts: Array
-    blocks: Array
-
-
 class Scene(NamedTuple):
     width: float
     height: float
@@ -100,11 +82,11 @@ class Scene(NamedTuple):
     blocks: Array  # float32 [block, field, slot]: the walls, then the bodies, then the cells
     bodies: Array  # BODY [body]
     floor: Floor
-    sight: Sight
+    sight: Grid  # It serves fans of rays, which reach far, and leaves out edges that face away.
 
 
 class Shapes(NamedTuple):
-    """Capsules that a task's own functions put into each variant, and may move. They have no index."""
+    """Capsules that a task's own functions put into each variant. They have no index."""
 
     blocks: Array  # float32 [variant, block, field, slot]
     counts: Array  # int64 [variant]
@@ -146,7 +128,7 @@ def build_scene(
     tables = [walls, *bodies]
     sizes = np.array([len(table) for table in tables])
     starts = np.concatenate([[0], np.cumsum(-(-sizes // WIDTH))])
-    near = _grid(size, walls, side, reach, math.inf, starts[-1])
+    near = build_grid(size, walls, side, reach, math.inf, starts[-1])
     slots = np.repeat(starts[:-1] * WIDTH - (np.cumsum(sizes) - sizes), sizes)
     slots += np.arange(len(slots))
     near.blocks[slots // WIDTH, :, slots % WIDTH] = np.concatenate(tables)
@@ -173,7 +155,7 @@ def build_scene(
         blocks=near.blocks,
         bodies=records,
         floor=whole_arena(width, height),
-        sight=_grid(size, walls, side, *sight, 0) if sight else near,
+        sight=build_grid(size, walls, side, *sight, 0) if sight else near,
     )
 
 
@@ -200,63 +182,11 @@ def without_bodies(variants: Variants) -> Variants:
     return Variants(variants.offsets[:1], np.zeros_like(variants.slabs[:1]))
 
 
-def _grid(
-    size: tuple[float, float], walls: Array, side: float, reach: float, offset: float, spare: int
-) -> Sight:
-    """List the walls within reach of each cell, after `spare` empty blocks.
-
-    Edges are left out if they face away from every point within `offset` of the cell.
-    """
-    side = max(side, math.sqrt(math.prod(size) / _MAX_CELLS), max(size) / _MAX_CELLS)
-    columns, rows = (int(extent / side) + 2 for extent in size)
-    counts, layout = (
-        np.zeros(columns * rows, np.int64),
-        (float(side), columns, rows, float(reach), float(offset)),
-    )
-    _list_walls(walls, *layout, counts, empty_blocks(0))
-    starts = spare + np.concatenate([[0], np.cumsum(-(-counts // WIDTH))])
-    blocks = empty_blocks(starts[-1])
-    _list_walls(walls, *layout, starts[:-1] * WIDTH, blocks)
-    return Sight(float(reach), 1 / side, columns, starts.astype(np.uint32), blocks)
-
-
 def _measure_boxes(capsules: Array, bodies: Array) -> None:
     firsts = np.cumsum(bodies["capsules"]) - bodies["capsules"]
     corners, radii = capsules[:, [X, Y]], capsules[:, [RADIUS]]
     bodies["left"], bodies["bottom"] = np.minimum.reduceat(corners - radii, firsts).T
     bodies["right"], bodies["top"] = np.maximum.reduceat(corners + radii, firsts).T
-
-
-@kernel
-def _list_walls(
-    walls: Array,
-    side: float,
-    columns: int,
-    rows: int,
-    reach: float,
-    offset: float,
-    slots: Array,
-    blocks: Array,
-) -> None:
-    """Give each wall the next slot of every cell near it. With no blocks, this only counts."""
-    for i in range(len(walls)):
-        wall = Capsule(
-            walls[i, X], walls[i, Y], walls[i, UX], walls[i, UY], walls[i, LENGTH], walls[i, RADIUS]
-        )
-        box = capsule_box(wall, reach)
-        limit = wall.radius + reach + 0.72 * side  # a little over half the cell's diagonal
-        for row in range(_bin(box.bottom / side, rows), _bin(box.top / side, rows) + 1):
-            for column in range(
-                _bin(box.left / side, columns), _bin(box.right / side, columns) + 1
-            ):
-                x, y = full((column + 0.5) * side), full((row + 0.5) * side)
-                behind = smallest(in_frame(wall, x - wall.x, y - wall.y)[1])
-                hidden = wall.length > 0 and behind > 0.72 * side + offset
-                if smallest(squared_distances(wall, x, y)) < limit * limit and not hidden:
-                    slot = slots[row * columns + column]
-                    slots[row * columns + column] += 1
-                    for field in range(FIELDS if len(blocks) else 0):
-                        blocks[slot // WIDTH, field, slot % WIDTH] = walls[i, field]
 
 
 @kernel
@@ -334,17 +264,6 @@ def _copy_shapes(shapes: Shapes | None, source: int, target: int) -> None:
 
 
 @inline
-def cell_of(scene: Scene | Sight, x: float, y: float) -> Any:
-    """For a point in the arena."""
-    return uint64(int(y * scene.cells_per_unit) * scene.columns + int(x * scene.cells_per_unit))
-
-
-@inline
 def slab_of(variants: Variants, position: float, extent: float) -> int:
     slabs = variants.slabs.shape[2]
-    return _bin(position * (slabs / extent), slabs)
-
-
-@inline
-def _bin(position: float, bins: int) -> int:
-    return min(max(int(position), 0), bins - 1)
+    return bin_of(position * (slabs / extent), slabs)

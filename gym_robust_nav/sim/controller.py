@@ -16,6 +16,7 @@ from gym_robust_nav._native.records import BATCH, clear_record, new_batches, rec
 from gym_robust_nav.geometry.robots import new_flags
 from gym_robust_nav.seeds import seed_word
 
+_USABLE: Any = "CAW"  # A kernel's arrays are in C order, aligned and writable.
 # These are kept for each agent, beside the controller's own fields.
 _STATE = {"who": "i8", "key": "u8", "reward": "f8", "total": "f8", "episode": "i8", "acting": "?"}
 
@@ -73,14 +74,14 @@ class Controller(Repacking):
 
     @functools.cached_property
     def packed(self) -> Packed:
-        genomes = np.require(self.genomes, requirements="CAW")
+        genomes = np.require(self.genomes, requirements=_USABLE)
         return Packed(
             [Compiled(self.act, self.begin, self.end, self.advance, genomes, self.params)]
         )
 
 
 class ControllerPolicy(Repacking):
-    """A `Policy` that runs individual `who[i]` of a controller in episode i, or the first in all."""
+    """A `Policy` that runs individual `who[i]` in episode i, or else the first in all."""
 
     def __init__(
         self,
@@ -108,12 +109,13 @@ class ControllerPolicy(Repacking):
     def act(self, observations: Array, rewards: Array | None = None) -> Array:
         """Agents that are not `active` stay as they are."""
         count = len(self.active)
-        observations = np.require(observations, np.float32, "CAW")
-        rewards = np.zeros(count) if rewards is None else np.require(rewards, np.float64, "CAW")
+        observations = np.require(observations, np.float32, _USABLE)
+        rewards = np.zeros(count) if rewards is None else np.require(rewards, np.float64, _USABLE)
         if rewards.shape != (count,) or not self._fits(observations.shape):
             raise ValueError(
                 f"after reset with {count} seeds, this controller needs observations of the shape "
-                f"{(count, self._sensors)} and as many rewards, not {observations.shape} and {rewards.shape}"
+                f"{(count, self._sensors)} and as many rewards, not {observations.shape} and "
+                f"{rewards.shape}"
             )
         _act_all(
             self.controller.packed, self.agents, self.active, observations, rewards, self._actions
