@@ -79,12 +79,12 @@ class TrainingEnv:
                 f"a population of {population:,} in {len(setups):,} episodes each is "
                 f"more than {_MAX_EPISODES:,} episodes a generation: lower one of them"
             )
-        shared = setups, purpose, self._seed
+        shared = setups, self.interface, purpose, self._seed
         if self.envs is None:
             assert self.task is not None
             made: Evaluator = CompiledEvaluator(self.task, self.step_limit, self.threads, *shared)
         else:
-            made = SteppedEvaluator(self.envs, self.task, self.interface, self.step_limit, *shared)
+            made = SteppedEvaluator(self.envs, self.task, self.step_limit, *shared)
         made.draw()
         self._evaluators.append(made)
         return made

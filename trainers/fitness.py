@@ -1,5 +1,6 @@
 """Scores many individuals on the same episodes, in compiled rollouts or in a user's own env."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 
 from gym_robust_nav._native import Array, kernel
 from gym_robust_nav._native.packed import Packed, unpack
-from gym_robust_nav._native.records import BATCH
+from gym_robust_nav._native.records import BATCH, RecordView
 from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.faults import Fault
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from gym_robust_nav.sim.controller import Agents, Controller, ControllerPolicy, agent_at
+from gym_robust_nav.sim.controller import Agent, Agents, Controller, ControllerPolicy, agent_at
 from gym_robust_nav.sim.rollout import EPISODE, Rollouts
 from gym_robust_nav.task import Task
 from gym_robust_nav.wrappers.vector import BreakSensors, autoreset_mode_of
@@ -37,15 +38,33 @@ class Interface(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def policy(self, controller: Controller, who: Array | None = None) -> ControllerPolicy:
         """It runs the first individual, or else `who[i]` in episode i."""
+        self.check(controller)
         return ControllerPolicy(controller, self.sensors, self.idle, self.discrete, who)
+
+    def check(self, controller: Controller) -> None:
+        """Compiled code checks no index, so a plain `act` takes one step in Python first."""
+        if hasattr(controller.act, "__wrapped__"):
+            return
+        states, memory = controller.new_agents(1)
+        agent = Agent(controller.params, controller.genomes[0], memory[0], RecordView(states, 0))
+        try:
+            with np.errstate(all="ignore"), contextlib.suppress(ArithmeticError):
+                if controller.begin:
+                    controller.begin(agent)
+                observation = np.zeros(self.sensors, np.float32)
+                controller.act(agent, observation, 0.0, np.array(self.idle, np.float32))
+        except (IndexError, AttributeError, NameError, TypeError) as error:
+            raise ValueError(f"the controller {controller.act.__name__} fails: {error}") from error
 
 
 class Evaluator:
     """A list of episodes, for any number of individuals to play."""
 
-    def __init__(self, setups: Sequence[Setup], purpose: Purpose, seed: int) -> None:
+    def __init__(
+        self, setups: Sequence[Setup], interface: Interface, purpose: Purpose, seed: int
+    ) -> None:
         self.simulated = 0  # It counts steps.
-        self._setups, self._purpose, self._seed = setups, purpose, seed
+        self._setups, self._interface, self._purpose, self._seed = setups, interface, purpose, seed
 
     def draw(self, *counters: int) -> None:
         """Draw new episodes, from the run's seed and from numbers such as the generation."""
@@ -58,6 +77,7 @@ class Evaluator:
         self, controller: Controller, who: Any = None, episodes: Sequence[int] | None = None
     ) -> Array:
         """`EPISODE` [individual, episode], for the given indices of each, or for all."""
+        self._interface.check(controller)
         who = np.arange(len(controller.genomes))[slice(None) if who is None else who]
         chosen = np.arange(len(self._setups))[slice(None) if episodes is None else episodes]
         table = np.zeros((len(chosen), len(who)), EPISODE)
@@ -98,11 +118,9 @@ class CompiledEvaluator(Evaluator):
 class SteppedEvaluator(Evaluator):
     """It steps a vector env. `task` is that of the project's env under the wrappers, if any."""
 
-    def __init__(
-        self, envs: Envs, task: Task | None, interface: Interface, step_limit: int, *shared: Any
-    ) -> None:
+    def __init__(self, envs: Envs, task: Task | None, step_limit: int, *shared: Any) -> None:
         super().__init__(*shared)
-        self._envs, self._task, self._interface, self._limit = envs, task, interface, step_limit
+        self._envs, self._task, self._limit = envs, task, step_limit
 
     def begin(self, seeds: Array) -> None:
         self._seeds = seeds

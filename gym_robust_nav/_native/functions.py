@@ -5,10 +5,13 @@ A function becomes part of the kernel's type, so it is inlined, and costs nothin
 
 import collections
 import functools
+import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from numba.core import types as numba_types
+from numba.core.errors import NumbaError
 from numba.core.imputils import lower_constant
 from numba.extending import models, register_model
 
@@ -23,7 +26,13 @@ class FunctionType(numba_types.Callable):
     """Its name holds the function's fingerprint, so an edit gives another type."""
 
     def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
-        return _HELPERS[self.name].get_call_type(context, arguments, keywords)
+        try:
+            return _HELPERS[self.name].get_call_type(context, arguments, keywords)
+        except (NumbaError, KeyError, TypeError) as error:
+            function = _HELPERS[self.name].dispatcher.py_func
+            if function.__module__.startswith(("gym_robust_nav.", "trainers.")):
+                raise
+            raise ValueError(_explain(function, error)) from None
 
     def get_call_signatures(self) -> Any:
         return _HELPERS[self.name].get_call_signatures()
@@ -72,6 +81,22 @@ def _define(name: str, function: Callable[..., Any], compiler: type) -> Function
     if name not in _HELPERS:
         _HELPERS[name] = helper_type(function, compiler)
     return FunctionType(name)
+
+
+def _explain(function: Any, error: Exception) -> str:
+    """The gist of numba's pages about a mistake in a user's function."""
+    text, code = re.sub(r"\x1b\[[\d;]*m", "", str(error)), function.__code__
+    cause = " ".join(
+        re.sub(r"Failed in nopython mode.*", "", text).strip().split("\n\n")[0].split()
+    )
+    if isinstance(error, KeyError):
+        cause = f"there is no field {text}"
+    elif "NRT" in text:
+        cause = "compiled code cannot make an array, a list or a string: loop over numbers instead"
+    cause = re.sub(r"record_[0-9a-f]+", "record", cause)
+    line = re.search(rf'{re.escape(Path(code.co_filename).name)}", line (\d+)', text)
+    place = f"{code.co_filename}, line {line[1] if line else code.co_firstlineno}"
+    return f"cannot compile {function.__qualname__} ({place}): {cause}"
 
 
 def named_values(values: Mapping[str, Any]) -> Any:

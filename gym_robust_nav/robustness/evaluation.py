@@ -117,7 +117,8 @@ def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
 def _home(policy: Any, env_id: str, given: Mapping[str, Any], steps: int | None) -> Home:
     own = getattr(policy, "env_settings", {})
     if getattr(policy, "env_id", None) not in (None, env_id):  # it is from another version
-        own = {key: value for key, value in own.items() if key not in TASKS[env_id].versioned}
+        shared = TASKS[env_id].__dataclass_fields__.keys() - TASKS[env_id].versioned
+        own = {key: value for key, value in own.items() if key in shared}
     return Home(env_id, own, given, steps or getattr(policy, "max_episode_steps", None))
 
 

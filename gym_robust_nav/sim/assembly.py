@@ -153,8 +153,9 @@ def _try_in_python(task: Task, arrays: Arrays) -> None:
     }.items():
         try:
             with np.errstate(all="ignore"):
-                getattr(own, name)(params, robot, *arguments)
-        except (IndexError, AttributeError) as error:
+                if getattr(own, name)(params, robot, *arguments) is None and name == "reward":
+                    raise TypeError("it returns no number")
+        except (IndexError, AttributeError, NameError, TypeError) as error:
             raise ValueError(f"{own.__name__}.{name} fails: {error}") from error
         except (ArithmeticError, ValueError):
             pass  # This robot is all zeros, as no real one is.
