@@ -41,18 +41,18 @@ bench: $(INSTALLED) ## Time the speed targets beside their yardsticks, with the 
 	DEAP_SOURCE=.venv/deap-$(DEAP).tar.gz $(BIN)/python -m benchmarks
 
 test-bounds: $(INSTALLED) ## Run the kernels' tests with numba's bounds checks on
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) tests/sim tests/envs tests/wrappers tests/multi_agent \
-		tests/test_faults.py tests/robustness/test_shortest.py tests/trainers/test_gp.py tests/trainers/test_gnp.py
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) tests/geometry tests/sim tests/tasks tests/envs tests/wrappers tests/multi_agent \
+		tests/faults tests/robustness/test_shortest.py tests/trainers/test_gp.py tests/trainers/test_gnp.py
 
 test-portable: $(INSTALLED) ## Check that a processor with no wide vectors gives the same results, to the bit
-	NUMBA_CPU_NAME=generic $(BIN)/python $(PYTEST) tests/sim/test_simd.py
+	NUMBA_CPU_NAME=generic $(BIN)/python $(PYTEST) tests/native/test_vectors.py
 	$(BIN)/python -m tests.envs.fingerprints > .venv/wide.txt
 	NUMBA_CPU_NAME=generic $(BIN)/python -m tests.envs.fingerprints > .venv/narrow.txt
 	diff .venv/wide.txt .venv/narrow.txt
 
 test-oldest: $(INSTALLED) ## Run the vector and golden tests on the oldest numba that is allowed
 	$(BIN)/python -m pip install --quiet --upgrade --target .venv/oldest numba==$(OLDEST_NUMBA)
-	PYTHONPATH=.venv/oldest $(BIN)/python $(PYTEST) tests/sim/test_simd.py tests/envs/test_golden.py
+	PYTHONPATH=.venv/oldest $(BIN)/python $(PYTEST) tests/native/test_vectors.py tests/envs/test_golden.py
 
 test-wheel: ## Build the wheel, install it afresh, and run the main job outside the checkout
 	$(PYTHON) -m venv --clear .venv-wheel
