@@ -7,21 +7,14 @@ import numpy as np
 from gymnasium import spaces
 
 from gym_robust_nav import rng
-from gym_robust_nav.geometry.capsules import EMPTY
+from gym_robust_nav.geometry.world import add_box, add_disc, move_disc
 from gym_robust_nav.maps import Map
 from gym_robust_nav.tasks import Body, Rays, Task, setting
 
 ROOM = Map((12, 8), start=(5, 4, 0.3))
 MARK = (250, 0, 250)
 POST, WALKER = (7.0, 2.5), (3.0, 5.5)
-SQUARE = ((8.0, 5.0), (9.0, 5.0), (9.0, 6.0), (8.0, 6.0))
-
-
-def put(world, slot, x, y, dx, dy, radius):
-    block, length = world.variants.shapes.blocks[world.variant, slot // 8], math.hypot(dx, dy)
-    ux, uy = (dx / length, dy / length) if length else (1.0, 0.0)
-    for field, value in enumerate((x, y, ux, uy, length, radius, y + dy)):
-        block[field, slot % 8] = value
+BOX = (8.5, 5.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,25 +43,22 @@ class Scanner(Task):
         return range(self.beams)
 
     def room_for_shapes(self):
-        return 8, 0
+        return 6, 1
 
     def draw(self, canvas, world, robots):
         canvas.disc((11, 1), 0.2, MARK)
 
     @staticmethod
     def generate(params, world, key):
-        put(world, 0, *WALKER, 0.0, 0.0, 0.25)
-        put(world, 1, *POST, 0.0, 0.0, 0.2 + 0.2 * rng.uniform(key))
-        put(world, 2, 2.0, 2.0, 3.0, 0.0, 0.1)
-        for side in range(4):
-            (x, y), (next_x, next_y) = SQUARE[side], SQUARE[(side + 1) % 4]
-            put(world, 3 + side, x, y, next_x - x, next_y - y, 0.0)
-        put(world, 7, EMPTY[0], EMPTY[1], 0.0, 0.0, 0.0)
-        world.variants.shapes.counts[world.variant] = 7
+        add_disc(world, *WALKER, 0.25)
+        add_disc(world, *POST, 0.2 + 0.2 * rng.uniform(key))
+        add_box(world, *BOX, 2.0, 1.0, 0.4)
 
     @staticmethod
     def animate(params, world, places, key):
-        world.variants.shapes.blocks[world.variant, 0, 0, 0] += 0.1
+        memory = world.variants.shapes.memory[world.variant]
+        memory[0] += 0.1
+        move_disc(world, 0, WALKER[0] + memory[0], WALKER[1])
 
     @staticmethod
     def steer(params, robot, action):

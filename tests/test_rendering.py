@@ -188,8 +188,7 @@ def test_a_users_body_shapes_and_marks_are_drawn(scanner):
         (own.POST, picture.OBSTACLE),
         (own.WALKER, picture.FLOOR),
         (np.add(own.WALKER, (1, 0)), picture.OBSTACLE),
-        (np.mean(own.SQUARE, axis=0), picture.WALL),
-        ((3.5, 2.07), picture.WALL),
+        (own.BOX, picture.WALL),
         ((11, 1), own.MARK),
     ]:
         assert colour_at(frame, own.ROOM, place) == colour

@@ -101,9 +101,7 @@ def plain_spec(spec: EnvSpec | None) -> EnvSpec | None:
         return None
     keywords = {name: plain(value) for name, value in spec.kwargs.items() if name != "task"}
     task = spec.kwargs.get("task")
-    if (
-        isinstance(task, type)
-        and getattr(sys.modules.get(task.__module__), task.__name__, 0) is task
-    ):
-        task = f"{task.__module__}:{task.__name__}"
+    if isinstance(task, type):  # JSON can only name it, if its module has it.
+        is_found = getattr(sys.modules.get(task.__module__), task.__name__, None) is task
+        task = f"{task.__module__}:{task.__name__}" if is_found else task
     return dataclasses.replace(spec, kwargs={"task": task} | keywords if task else keywords)

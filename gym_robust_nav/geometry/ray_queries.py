@@ -24,8 +24,8 @@ from gym_robust_nav.geometry.capsules import (
 )
 from gym_robust_nav.geometry.queries import UNMOVED
 
-_EXTENT = 1_024  # The tolerances of `cast` suit an arena of about this size.
-_MARGIN = 0.01  # It covers the rounding of distances in such an arena.
+_EXTENT = 1_024  # The arena is scaled to about this size, which the next two suit.
+_SLACK, _MARGIN = 1e-4, 1e-2  # They cover the rounding of joints, and that of distances.
 
 
 def measure_rays(table: Array, origins: Array, angles: Array, max_range: float) -> Array:
@@ -55,7 +55,7 @@ def _cast_groups(blocks: Array, rays: Array, max_range: float, ranges: Array) ->
                     solids += winding(blocks, block, *origin)
             ranges[group, ray] = 0 if solids > 0 else ranges[group, ray]
         offsets = load(rays, group, 0) - x, load(rays, group, 1) - y
-        eight = RayGroup(*offsets, load(rays, group, 2), load(rays, group, 3), 0.0)
+        eight = RayGroup(*offsets, load(rays, group, 2), load(rays, group, 3), 0.0, _SLACK)
         spread, found = sqrt(eight.x * eight.x + eight.y * eight.y), load(ranges, group)
         for block in range(len(blocks)):
             reach = -smallest(0 - (minimum(found, float32(max_range)) + spread)) + _MARGIN

@@ -148,7 +148,12 @@ class BaseMap:
         return replace(self, obstacles=[shape.moved(offset) for shape, offset in pairs])
 
     def scene(
-        self, radius: float, reach: float, slack: float = 0.0, floor: Floor | None = None, sight: tuple[float, float] | None = None
+        self,
+        radius: float,
+        reach: float,
+        slack: float = 0.0,
+        floor: Floor | None = None,
+        sight: tuple[float, float] | None = None,
     ) -> Scene:
         """The map as kernels read it, for a robot of this radius that senses this far.
 
@@ -156,7 +161,14 @@ class BaseMap:
         """
         bodies = [capsules([obstacle]) for obstacle in self.obstacles]
         scene = build_scene(
-            self.size, capsules(self.walls), bodies, self.obstacle_positions, radius, reach, slack, sight
+            self.size,
+            capsules(self.walls),
+            bodies,
+            self.obstacle_positions,
+            radius,
+            reach,
+            slack,
+            sight,
         )
         return scene._replace(floor=floor) if floor else scene
 

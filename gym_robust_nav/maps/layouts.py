@@ -62,8 +62,8 @@ def check_layout(failure: int, scene: Scene, clutter: Clutter, coverage: float) 
     options = f"with coverage={coverage:g} and gap={clutter.gap:g}"
     if failure == WALLED_OFF:
         raise ValueError(
-            f"the target is walled off in each of {LAYOUTS_TRIED} layouts {options}: lower coverage "
-            "or widen gap"
+            f"the target is walled off in each of {LAYOUTS_TRIED} layouts {options}: lower "
+            "coverage or widen gap"
         )
     if failure:
         pieces = len(scene.bodies) - clutter.first

@@ -18,7 +18,7 @@ def shapes_of(world: World) -> Array:
 
 
 def draw_shapes(canvas: Canvas, table: Array) -> None:
-    """Discs look like obstacles, and the rest like walls. Edges that close a ring are filled."""
+    """Discs look like obstacles, and edges like walls. Edges that close a ring are filled."""
     pixel, ring = canvas.view.pixel, list[Array]()
     starts = table[:, [X, Y]].astype(float)
     ends = starts + table[:, [UX, UY]] * table[:, [LENGTH]]
@@ -26,10 +26,6 @@ def draw_shapes(canvas: Canvas, table: Array) -> None:
         if length == 0:
             canvas.disc(start, radius, OBSTACLE)
             canvas.circle(start, radius, OBSTACLE_EDGE, 0.7)
-        elif radius > 0:
-            canvas.line([start, end], WALL, 2 * radius / pixel)
-            canvas.disc(start, radius, WALL)
-            canvas.disc(end, radius, WALL)
         else:
             canvas.line([start, end], WALL, 1)
             is_next = bool(ring) and np.abs(start - ring[-1]).max() < pixel / 10

@@ -83,7 +83,7 @@ class Scenario:
         start, target = (starts[0], starts[0, TARGET_X:]) if is_fixed else own
         search = any_search = clutter = None
         if task.has_target and not math.isnan(start[0] + target[0]):
-            ends = tuple(map(float, start[:2])), tuple(map(float, target[:2]))
+            ends = (float(start[0]), float(start[1])), (float(target[0]), float(target[1]))
             if (search := plan_search(self.scene, self.variants, *ends)) is None:
                 raise self.walled_off(*ends)
         is_open = not self.map.obstacles and all(map(self._is_on_the_floor, points))

@@ -100,13 +100,14 @@ def _by_robot(option: str, given: Any, names: Sequence[str]) -> dict[int, tuple[
 
 def _of_one_type(setups: list[Setup], scenes: list[Scene]) -> list[Setup]:
     """Packed values must have one type, so if one map has a search, all get one."""
-    for name in "search", "any_search":
-        if any(getattr(each, name) for each in setups):
-            setups = [
-                each._replace(**{name: getattr(each, name) or new_search(scene)})
-                for each, scene in zip(setups, scenes, strict=True)
-            ]
-    return setups
+    fixed, free = any(each.search for each in setups), any(each.any_search for each in setups)
+    return [
+        setup._replace(
+            search=setup.search or (new_search(scene) if fixed else None),
+            any_search=setup.any_search or (new_search(scene) if free else None),
+        )
+        for setup, scene in zip(setups, scenes, strict=True)
+    ]
 
 
 def _for_another_thread(setup: Setup, scene: Scene) -> Setup:

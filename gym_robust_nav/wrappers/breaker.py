@@ -50,8 +50,8 @@ class Breaker(Repacking):
         self.has_sensors = isinstance(observation_space, spaces.Box)
         if fault_info and not self.has_sensors:
             raise ValueError(f"fault_info needs a Box observation, not {observation_space}")
-        *others, self._sensors = (observation_space.shape or (1,)) if self.has_sensors else (0,)
-        self._rows, self._envs = math.prod(others), np.arange(envs)
+        shape: tuple[int, ...] = (observation_space.shape or (1,)) if self.has_sensors else (0,)
+        self._rows, self._sensors, self._envs = math.prod(shape[:-1]), shape[-1], np.arange(envs)
         self._channels = _channels_by_signal(observation_space, action_space, task)
         self._injector = Injector(envs * self._rows, self._channels)
         self._injector = self._injector.with_faults(slice(None), faults)
@@ -123,7 +123,7 @@ class Breaker(Repacking):
         """The actions that take effect in each env's next step, given those that were chosen."""
         space, channels = self._action_space, self._channels[Signal.ACTION]
         is_nested = not isinstance(space, spaces.Box | spaces.Discrete)
-        flat = spaces.flatten_space(space) if is_nested else space
+        flat: Any = spaces.flatten_space(space) if is_nested else space
         given = np.asarray([spaces.flatten(space, a) for a in actions] if is_nested else actions)
         # The env would see a bad action only later, when it is too late to refuse it.
         if given.shape != (len(self._envs), *flat.shape) or given.dtype.kind not in "iubf":
@@ -174,7 +174,7 @@ def _channels_by_signal(observations: Any, actions: Any, task: Any) -> dict[Sign
     if isinstance(actions, spaces.Box | spaces.Discrete):
         idle = task.idle_action if is_ours and task.action_space() == actions else None
         channels[Signal.ACTION] = channels_of(actions, idle)
-    elif isinstance(actions, spaces.Space) and _is_flattenable(actions):
+    elif _is_flattenable(actions):
         flat = channels_of(spaces.flatten_space(actions))
         channels[Signal.ACTION] = flat._replace(idle=np.full_like(flat.idle, np.nan))
     return channels

@@ -80,7 +80,8 @@ class BreakSensors(VectorWrapper, gym.utils.RecordConstructorArgs):
         if isinstance(space, gym.spaces.Box | gym.spaces.Discrete):
             return self._breaker.commands(actions)
         commands = self._breaker.commands([*iterate(self.action_space, actions)])
-        return concatenate(space, commands, create_empty_array(space, self.num_envs))
+        batch: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, commands, batch)
 
     def _corrupt(self, observations: Any, info: Info, due: Array | None = None) -> tuple[Any, Info]:
         broken = self._breaker.corrupt(observations, due)
