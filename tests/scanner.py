@@ -7,9 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from gym_robust_nav import rng
-from gym_robust_nav.geometry.world import add_box, add_disc, move_disc
 from gym_robust_nav.maps import Map
-from gym_robust_nav.tasks import Body, Rays, Task, setting
+from gym_robust_nav.tasks import Body, Rays, Task, add_box, add_disc, move_disc, setting
 
 ROOM = Map((12, 8), start=(5, 4, 0.3))
 MARK = (250, 0, 250)
@@ -49,14 +48,14 @@ class Scanner(Task):
         canvas.disc((11, 1), 0.2, MARK)
 
     @staticmethod
-    def generate(params, world, key):
+    def generate(params, world, memory, key):
         add_disc(world, *WALKER, 0.25)
         add_disc(world, *POST, 0.2 + 0.2 * rng.uniform(key))
         add_box(world, *BOX, 2.0, 1.0, 0.4)
+        return True
 
     @staticmethod
-    def animate(params, world, places, key):
-        memory = world.variants.shapes.memory[world.variant]
+    def animate(params, world, memory, places, key):
         memory[0] += 0.1
         move_disc(world, 0, WALKER[0] + memory[0], WALKER[1])
 
