@@ -1,0 +1,106 @@
+import json
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete
+
+from trainers.neural.inputs import Inputs
+from trainers.neural.network import Network
+
+SEEN = Box(0, 2, (5,))
+RICH = Inputs((0.1, 0, 2, 0, -1), (1, 2, 0.3, 0.5, 1), (1, 4), 0.2, (0.5, 0.95))
+
+
+def randomised(network, seed=0):
+    return network.with_parameters(np.random.default_rng(seed).normal(0, 0.3, network.size))
+
+
+def observations(steps=40, envs=3):
+    return np.random.default_rng(1).uniform(-0.2, 2, (steps, envs, 5)).astype(np.float32)
+
+
+def play(policy, seen):
+    policy.reset(range(seen.shape[1]))
+    return np.array([policy.act(each) for each in seen])
+
+
+def outputs_by_hand(network, seen):
+    """One episode, in float64 and from the definitions."""
+    inputs, layers = network.inputs, network.layers()
+    means, last = None, np.zeros(network.hidden[0] if network.recurrent else 0)
+    for x in seen.astype(float):
+        for i in range(*inputs.inverse):
+            x[i] = 1 / (max(x[i], 0) + inputs.inverse_shift)
+        x = (x - inputs.offset) * inputs.scale
+        means = means or [x] * len(inputs.decays)
+        means = [d * mean + (1 - d) * x for d, mean in zip(inputs.decays, means, strict=True)]
+        values = np.concatenate([x, *means, last])
+        for layer, (weights, biases) in enumerate(layers[:-1]):
+            values = np.tanh(weights @ values + biases)
+            last = values if network.recurrent and layer == 0 else last
+        yield layers[-1][0] @ values + layers[-1][1]
+
+
+@pytest.mark.parametrize("inputs", [None, RICH])
+@pytest.mark.parametrize(
+    ("hidden", "recurrent"), [((), False), ((8,), True), ((11, 3), True), ((16, 20), False)]
+)
+def test_a_network_acts_as_its_definition_says(inputs, hidden, recurrent):
+    seen = observations()
+    for space, finish in (
+        (Box(-0.5, 1, (10,)), lambda outputs: outputs.clip(-0.5, 1)),
+        (Discrete(9, start=2), lambda outputs: 2 + outputs.argmax(axis=1)),
+    ):
+        network = randomised(Network.for_spaces(SEEN, space, hidden, recurrent, inputs))
+        expected = finish(np.array([*outputs_by_hand(network, seen[:, 2])]))
+        np.testing.assert_allclose(play(network.policy(), seen)[:, 2], expected, atol=1e-5)
+
+
+def test_numpy_gives_the_compiled_features_exactly():
+    copying = Network.for_spaces(SEEN, Box(-np.inf, np.inf, (RICH.size,)), (), inputs=RICH)
+    copying.layers()[0][0][:] = np.eye(RICH.size)
+    features, seen = None, observations()
+    for each, compiled in zip(seen, play(copying.policy(), seen), strict=True):
+        features = RICH.features(each, features)
+        np.testing.assert_array_equal(features, compiled)
+
+
+def test_tanh_is_exact_to_its_stated_error():
+    wide = Box(-np.inf, np.inf, (1,))
+    network = Network.for_spaces(wide, wide, (1,)).with_parameters([1, 0, 1, 0])
+    x = np.append(np.linspace(-12, 12, 4_001), [-1e30, 1e30]).astype(np.float32)
+    assert np.abs(play(network.policy(), x[None, :, None]).ravel() - np.tanh(x)).max() < 3e-7
+
+
+def test_sampling_follows_the_softmax_and_the_seed():
+    network = Network.for_spaces(SEEN, Discrete(3), (), sampling=True)
+    network.layers()[0][1][:] = np.log([0.2, 0.7, 0.1])
+    seen = observations(200, 50)
+    drawn = play(network.policy(), seen)
+    np.testing.assert_allclose(np.bincount(drawn.ravel()) / drawn.size, [0.2, 0.7, 0.1], atol=0.02)
+    assert (drawn == play(network.policy(), seen)).all()
+    assert (play(network.policy(exploring=False), seen) == 1).all()
+
+
+def test_a_network_survives_json():
+    network = randomised(Network.for_spaces(SEEN, Box(-np.inf, 1, (2,)), (6,), True, RICH))
+    again = Network.from_dict(json.loads(json.dumps(network.to_dict(), allow_nan=False)))
+    seen = observations()
+    assert (play(again.policy(), seen) == play(network.policy(), seen)).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"hidden": [7]}, "parameters"),
+        ({"hidden": []}, "needs a hidden layer"),
+        ({"high": [1]}, "low and high"),
+        ({"discrete": True}, "Discrete"),
+        ({"inputs": {"offset": [0] * 5, "scale": [1] * 5, "inverse": [0, 6]}}, "inverse"),
+        ({"inputs": {"offset": [0] * 4, "scale": [1] * 5}}, "offset and scale"),
+    ],
+)
+def test_an_edited_network_is_refused(change, message):
+    stored = Network.for_spaces(SEEN, Box(-1, 1, (2,)), (6,), True).to_dict()
+    with pytest.raises(ValueError, match=message):
+        Network.from_dict(stored | change)

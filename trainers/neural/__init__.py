@@ -1,0 +1,1 @@
+"""The neural network that CMA-ES and PPO both train."""

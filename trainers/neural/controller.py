@@ -1,0 +1,151 @@
+"""Runs networks. Units come in blocks of eight, which LLVM turns into vector instructions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gym_robust_nav import rng
+from gym_robust_nav._native import Array, float32, inline, routine, uint64
+from gym_robust_nav._native.memory import aligned_zeros, on_stack
+from gym_robust_nav.sim.controller import Agent, Controller
+from trainers.neural.inputs import TINY, Inputs
+
+BLOCK = 8
+TANH_LIMIT = 4.97  # `_tanh` reaches 1 where half of its argument is this.
+_new_block = on_stack((BLOCK,), np.float32)
+
+
+class _Params(NamedTuple):
+    offset: Array
+    scale: Array
+    inverse: tuple[np.uint64, np.uint64]
+    inverse_shift: np.float32
+    decays: Array
+    # An agent's memory holds the features, the recurrent units' last values, and then each block.
+    blocks: Array  # uint64 [block, (first, end)]: the part of the memory that it reads
+    hidden_blocks: np.uint64
+    first_unit: np.uint64
+    recurrent_units: np.uint64
+    low: Array
+    high: Array
+    choices: int
+    sampling: bool
+
+
+def network_controller(
+    inputs: Inputs,
+    layers: list[tuple[Array, Array]],
+    bounds: tuple[tuple[float, ...], tuple[float, ...]],
+    choices: int,
+    sampling: bool,
+) -> Controller:
+    """`layers` has the weights [network, unit, input] and the biases [network, unit] of each."""
+    rows, blocks = [], []
+    first, end = 0, layers[0][0].shape[2]
+    for weights, biases in layers:
+        networks, units, width = weights.shape
+        count = -(-units // BLOCK)
+        padded = np.zeros((networks, count * BLOCK, 1 + width), np.float32)
+        padded[:, :units, 0], padded[:, :units, 1:] = biases, weights
+        by_block = padded.reshape(networks, count, BLOCK, 1 + width).swapaxes(2, 3)
+        rows.append(by_block.reshape(networks, count * (1 + width) * BLOCK))
+        blocks += [(first, first + width)] * count
+        first, end = end, end + count * BLOCK
+    genomes = aligned_zeros((networks, sum(part.shape[1] for part in rows)), np.float32)
+    np.concatenate(rows, axis=1, out=genomes)
+    params = _Params(
+        np.array(inputs.offset, np.float32),
+        np.array(inputs.scale, np.float32),
+        (uint64(inputs.inverse[0]), uint64(inputs.inverse[1])),
+        float32(inputs.inverse_shift),
+        np.array(inputs.decays, np.float32),
+        np.array(blocks, np.uint64),
+        uint64(len(blocks) - count),
+        uint64(blocks[0][1]),
+        uint64(blocks[0][1] - inputs.size),
+        np.array(bounds[0], np.float32),
+        np.array(bounds[1], np.float32),
+        choices,
+        sampling,
+    )
+    return Controller(_act, genomes, params, memory_size=end, state_fields={"steps": "i8"})
+
+
+@inline
+def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None:
+    params, memory = agent.params, agent.memory
+    _update_features(params, observation, memory, agent.state.steps == 0)
+    row, unit = uint64(0), params.first_unit
+    for block in range(uint64(len(params.blocks))):
+        first, end = params.blocks[block, 0], params.blocks[block, 1]
+        _run_block(agent.genome, row, memory, first, end, unit, block < params.hidden_blocks)
+        row, unit = row + (end - first + uint64(1)) * uint64(BLOCK), unit + uint64(BLOCK)
+    for i in range(params.recurrent_units):
+        memory[params.first_unit - params.recurrent_units + i] = memory[params.first_unit + i]
+    outputs = params.first_unit + params.hidden_blocks * uint64(BLOCK)
+    if params.choices:
+        key = rng.draw(agent.state.key, agent.state.steps)
+        action[0] = params.low[0] + _choose(memory[outputs:], params.choices, params.sampling, key)
+    else:
+        for i in range(uint64(len(params.low))):
+            action[i] = min(max(memory[outputs + i], params.low[i]), params.high[i])
+    agent.state.steps += 1
+
+
+@inline
+def _update_features(params: _Params, observation: Array, features: Array, fresh: bool) -> None:
+    """This is `Inputs.features`, for one agent."""
+    count = uint64(len(params.scale))
+    for i in range(count):
+        features[i] = (observation[i] - params.offset[i]) * params.scale[i]
+    for i in range(params.inverse[0], params.inverse[1]):
+        inverse = float32(1) / (max(observation[i], float32(0)) + params.inverse_shift)
+        features[i] = (inverse - params.offset[i]) * params.scale[i]
+    for mean in range(uint64(len(params.decays))):
+        decay, first = float32(0) if fresh else params.decays[mean], (mean + uint64(1)) * count
+        for i in range(count):
+            lag = (features[first + i] - features[i]) * decay
+            features[first + i] = features[i] + (lag if abs(lag) > TINY else float32(0))
+
+
+@inline
+def _run_block(
+    genome: Array, row: int, memory: Array, first: int, end: int, unit: int, squashed: bool
+) -> None:
+    """From `row` on, the genome has the block's biases, and then its weights for each input."""
+    sums = _new_block()
+    for i in range(uint64(BLOCK)):
+        sums[i] = genome[row + i]
+    for source in range(first, end):
+        row += uint64(BLOCK)
+        for i in range(uint64(BLOCK)):
+            sums[i] += genome[row + i] * memory[source]
+    if squashed:
+        for i in range(uint64(BLOCK)):
+            sums[i] = _tanh(sums[i])
+    for i in range(uint64(BLOCK)):
+        memory[unit + i] = sums[i]
+
+
+@inline
+def _tanh(x: float) -> float:
+    """Exact to 3e-7. Lambert's continued fraction gives p / q = tanh(x / 2), which is doubled."""
+    half = min(max(x * float32(0.5), float32(-TANH_LIMIT)), float32(TANH_LIMIT))
+    s = half * half
+    p = half * (float32(135135) + s * (float32(17325) + s * (float32(378) + s)))
+    q = float32(135135) + s * (float32(62370) + s * (float32(3150) + s * float32(28)))
+    return (p + p) * q / (p * p + q * q)  # type: ignore[no-any-return]
+
+
+@routine
+def _choose(outputs: Array, choices: int, sampling: bool, key: rng.Key) -> int:
+    """The largest output. With Gumbel noise on each, that is a draw from their softmax."""
+    best, most = 0, -math.inf
+    for choice in range(choices):
+        value = np.float64(outputs[choice])
+        if sampling:
+            value -= math.log(-math.log(rng.uniform(rng.draw(key, choice)) + 2.0**-33))
+        if value > most:
+            best, most = choice, value
+    return best
