@@ -24,9 +24,8 @@ from gym_robust_nav.geometry.capsules import (
 )
 from gym_robust_nav.geometry.queries import UNMOVED
 
-_EXTENT = 1_024  # The tolerances of `cast` suit an arena of about this size.
-_MARGIN = 0.01  # It covers the rounding of distances in such an arena.
-_SLACK = 1e-3
+_EXTENT = 1_024  # The arena is scaled to about this size, which the next two suit.
+_SLACK, _MARGIN = 1e-4, 1e-2  # They cover the rounding of joints, and that of distances.
 
 
 def measure_rays(table: Array, origins: Array, angles: Array, max_range: float) -> Array:
