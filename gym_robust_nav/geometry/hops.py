@@ -45,9 +45,7 @@ def test_hops(
             robot.unsure |= robot.strayed
     if lists is not None:
         for i in true_indices(robots.strayed):
-            renew_list(
-                lists, first + i, record_at(robots, i), world_of(worlds, record_at(robots, i))
-            )
+            renew_list(lists, first + i, record_at(robots, i), worlds)
         # Most lists have one block, and this loop has no branch on how many.
         own = lists.blocks[first * lists.room :]
         for i in true_indices(robots.unsure):

@@ -24,6 +24,7 @@ from gym_robust_nav.geometry.capsules import (
     squared_distances,
 )
 from gym_robust_nav.geometry.queries import UNMOVED, Run, fold_nearby
+from gym_robust_nav.geometry.robots import Worlds, world_of
 from gym_robust_nav.geometry.world import World
 
 # These are in robot radii. A robot that keeps a list may move at most 0.25 in a step.
@@ -74,20 +75,20 @@ def fold_around(
 
 
 @inline
-def renew_list(lists: NeighbourLists, index: int, robot: Record, world: World) -> None:
-    scene = world.scene
-    spacing = _SPACING * scene.radius
+def renew_list(lists: NeighbourLists, index: int, robot: Record, worlds: Worlds) -> None:
+    spacing = _SPACING * worlds.body.radius
     column, row = int(robot.next_x * (1 / spacing)), int(robot.next_y * (1 / spacing))
     robot.list_x, robot.list_y = (column + 0.5) * spacing, (row + 0.5) * spacing
-    columns, rows = int(scene.width / spacing) + 1, int(scene.height / spacing) + 1
-    number = (int64(robot.map) << 48) + (world.variant * rows + row) * columns + column + 1
-    own, entry = lists.blocks[index * lists.room :][: lists.room], uint64(number % _CACHED_LISTS)
+    # A simulation has fewer than 2^22 variants, and each is in one map but for the original.
+    world = int64(robot.variant) if robot.variant else (1 << 22) + int64(robot.map)
+    number, entry = world << 40 | row << 20 | column, uint64(1_031 * world + 41 * row + column)
+    own, entry = lists.blocks[index * lists.room :][: lists.room], entry % uint64(_CACHED_LISTS)
     has_cache = len(lists.labels) > 0
     if has_cache and lists.labels[entry].number == number:
         blocks = lists.labels[entry].blocks
         _copy_blocks(lists.cache[entry], own, blocks)
     else:
-        blocks = _fill(world, robot, own)
+        blocks = _fill(world_of(worlds, robot), robot, own)
         if has_cache:
             lists.labels[entry].number, lists.labels[entry].blocks = number, blocks
             _copy_blocks(own, lists.cache[entry], blocks)

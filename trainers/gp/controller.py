@@ -112,8 +112,7 @@ def _advance(slots: Slots, controller: Compiled, agents: Agents, used: int) -> N
     for i in range(padded(used)):
         state, robot = record_at(states, i), record_at(robots, i)
         state.row += outcome_of(robot.last_bumped, robot.last_nearer)
-    for i in range(padded(used)):
-        record_at(states, i).transition = rows[uint64(record_at(states, i).row)]
+    _look_up(rows, states, used)
     for i in range(BATCH if steady else 0):
         notable[i] = _may_be_cycle(record_at(states, i), record_at(robots, i)) & (i < used)
     if steady:
@@ -126,6 +125,14 @@ def _advance(slots: Slots, controller: Compiled, agents: Agents, used: int) -> N
         _turn_and_wait(state, record_at(robots, i), limit)
         state.row = state.table + part_of(state.transition, NEXT)
     slots.physics.move(slots.actions, slots.first, slots.first + used)
+
+
+@inline
+def _look_up(rows: Array, states: Record, used: int) -> None:
+    """One at a time, which is quicker than a vector gather."""
+    for i in range(0, used, 4):
+        for j in range(i, i + 4):
+            record_at(states, j).transition = rows[uint64(record_at(states, j).row)]
 
 
 @inline
