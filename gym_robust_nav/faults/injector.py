@@ -75,10 +75,8 @@ class Injector(Repacking):
         changed, groups = Injector(self._robots, self._channels), {}
         for place in sorted({*self._groups, *rules}):
             if place in self._groups:
-                group, sources = (
-                    copy.deepcopy(self._groups[place][0]),
-                    self._groups[place][1].copy(),
-                )
+                group = copy.deepcopy(self._groups[place][0])
+                sources = self._groups[place][1].copy()
             else:
                 group = _new_group(self._robots, KINDS[place.kind].signal, *place[2:])
                 sources = np.full(self._robots, None)
@@ -160,11 +158,8 @@ def channels_of(space: Any, idle: Any = None) -> Channels:
 
 
 def _new_group(robots: int, signal: Signal, width: int, memory_size: int) -> Group:
-    rules, drawn, times = (
-        np.zeros(robots, RULE),
-        np.zeros(robots, DRAWN),
-        np.full((2, robots), NEVER),
-    )
+    rules, drawn = np.zeros(robots, RULE), np.zeros(robots, DRAWN)
+    times = np.full((2, robots), NEVER)
     return Group(
         int(signal), rules, drawn, times, np.zeros((robots, width, memory_size), np.float32)
     )

@@ -42,10 +42,8 @@ def build_grid(
     """
     side = max(side, math.sqrt(math.prod(size) / _MAX_CELLS), max(size) / _MAX_CELLS)
     columns, rows = (int(extent / side) + 2 for extent in size)
-    counts, layout = (
-        np.zeros(columns * rows, np.int64),
-        (float(side), columns, rows, float(reach), float(offset)),
-    )
+    counts = np.zeros(columns * rows, np.int64)
+    layout = (float(side), columns, rows, float(reach), float(offset))
     _list_walls(walls, *layout, counts, empty_blocks(0))
     starts = spare + np.concatenate([[0], np.cumsum(-(-counts // WIDTH))])
     blocks = empty_blocks(starts[-1])

@@ -62,10 +62,8 @@ def link_body(
     listed, near = search.found, count
     for i in range(shape.capsules):
         if shape.capsules > _STRETCH and i % _STRETCH == 0:
-            listed, near = (
-                search.nearby,
-                _list_nearby(scene, variants, variant, search, body, i, count),
-            )
+            listed = search.nearby
+            near = _list_nearby(scene, variants, variant, search, body, i, count)
         block, slot = shape.first + i // WIDTH, i % WIDTH
         own, mark = capsule_at(scene.blocks, block, slot, dx, dy), _mark(search, body, block, slot)
         if not link(scene, variants, variant, search, own, mark, listed, near):

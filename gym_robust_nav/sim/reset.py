@@ -137,20 +137,14 @@ def _start(job: Resetting, setup: Setup, world: World, index: int, member: int, 
     """Put robot number `member` of an env in its world. `rank` picks its random streams."""
     state, env, given = job.state, job.state.envs[index], setup.starts[member]
     number, size = index * state.robots_per_env + member, state.robots_per_env
-    robot, key = (
-        robot_at(state.robots, number),
-        rng.stream_key(env.seed, env.episode, rng.START, rank),
-    )
+    robot = robot_at(state.robots, number)
+    key = rng.stream_key(env.seed, env.episode, rng.START, rank)
     for attempt in range(_STARTS_TRIED):
         clear_record(robot)
         forget_surroundings(robot)
         robot.map, robot.variant, robot.left_gain, robot.right_gain = env.map, env.variant, 1, 1
-        robot.x, robot.y, robot.target_x, robot.target_y = (
-            given[X],
-            given[Y],
-            given[TARGET_X],
-            given[TARGET_Y],
-        )
+        robot.x, robot.y = given[X], given[Y]
+        robot.target_x, robot.target_y = given[TARGET_X], given[TARGET_Y]
         set_heading(robot, given[HEADING])
         robot.key = rng.stream_key(env.seed, env.episode, rng.NOISE, rank)
         if not job.begin(state.params, robot, world, rng.draw(key, attempt)):

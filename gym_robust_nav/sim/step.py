@@ -96,10 +96,8 @@ def _take_commands(state: State, robots: Record, at: int, actions: Array) -> Non
 @vectorised
 def _steer(state: State, robots: Record, at: int, count: int) -> None:
     for i in range(count):
-        robot, action = (
-            record_at(robots, i),
-            row_as(state.commands.values, at + i, state.commands.like),
-        )
+        robot = record_at(robots, i)
+        action = row_as(state.commands.values, at + i, state.commands.like)
         robot.advance = robot.turn = 0.0
         if robot.active:
             state.task.steer(state.params, robot, action)
@@ -147,12 +145,10 @@ def _change_worlds(
         for i in range(index * size, (index + 1) * size):
             robot = robot_at(state.robots, i)
             forget_surroundings(robot)
-            if not robot.terminated:
+            if not robot.terminated:  # Robots fill the first half backwards, so both halves meet.
                 places[size - 1 - present, 0], places[size - 1 - present, 1] = robot.x, robot.y
-                places[size + present, 0], places[size + present, 1] = (
-                    robot.target_x,
-                    robot.target_y,
-                )
+                places[size + present, 0] = robot.target_x
+                places[size + present, 1] = robot.target_y
                 present += 1
         world = world_of(state.worlds, robot_at(state.robots, index * size))
         key = rng.draw(rng.stream_key(env.seed, env.episode, rng.DRIFT, 0), env.clock)
@@ -171,10 +167,8 @@ def _cast_rays(
 ) -> None:  # fmt: skip
     if sensors is None:
         return
-    rays, groups = (
-        sensors.misaligned if misaligned else sensors.rays,
-        sensors.groups[at : at + count],
-    )
+    rays = sensors.misaligned if misaligned else sensors.rays
+    groups = sensors.groups[at : at + count]
     if misaligned:
         wanted, applied = sensors.angles[0, at : at + count], sensors.angles[1, at : at + count]
         wanted[:] = 0
@@ -214,10 +208,8 @@ def _reward(state: State, robots: Record, observations: Array) -> None:
         if robot.active & (robot.steps > 0):
             reward = state.task.reward(state.params, robot, observations[i])
             late = robot.steps >= state.step_limit
-            robot.done, flags = (
-                robot.terminated | late,
-                robot.terminated << TERMINATED | late << TRUNCATED,
-            )
+            robot.done = robot.terminated | late
+            flags = robot.terminated << TERMINATED | late << TRUNCATED
             for bit, flag in enumerate(state.task.info(state.params, robot)):
                 flags |= flag << (FIRST_INFO + bit)
         robot.reward, robot.flags = reward, flags
@@ -239,6 +231,5 @@ def _keep_records(state: State, robots: Record, at: int, observations: Array) ->
 def _number_steps(robots: Record, ahead: int, steps: Array) -> None:
     """Faults need the number of each robot's step."""
     for i in range(BATCH):
-        steps[i] = (
-            record_at(robots, i).steps + int64(ahead) if record_at(robots, i).active else INACTIVE
-        )
+        robot = record_at(robots, i)
+        steps[i] = robot.steps + int64(ahead) if robot.active else INACTIVE

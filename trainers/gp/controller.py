@@ -84,10 +84,8 @@ def _begin(agent: Agent) -> None:
 def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None:
     outcome = outcome_of(is_true(observation[BUMPED]), is_true(observation[NEARER]))
     transition = agent.params[0][uint64(agent.state.row + outcome)]
-    action[0], agent.state.row = (
-        part_of(transition, ACTION),
-        agent.state.table + part_of(transition, NEXT),
-    )
+    action[0] = part_of(transition, ACTION)
+    agent.state.row = agent.state.table + part_of(transition, NEXT)
 
 
 @inline
@@ -99,16 +97,10 @@ def _end(agent: Agent, robot: Record, episode: Record) -> None:
 @vectorised
 def _advance(slots: Slots, controller: Compiled, agents: Agents, used: int) -> None:
     """With no faults, what the robots would observe is known without asking their sensors."""
-    (rows, steady), states, limit = (
-        controller.params,
-        agents.states[0],
-        slots.physics.state.step_limit,
-    )
-    robots, actions, notable = (
-        slots.physics.state.robots[slots.first // BATCH],
-        slots.actions[slots.first :],
-        new_flags(),
-    )
+    (rows, steady), states = controller.params, agents.states[0]
+    limit = slots.physics.state.step_limit
+    robots, actions = slots.physics.state.robots[slots.first // BATCH], slots.actions[slots.first :]
+    notable = new_flags()
     for i in range(padded(used)):
         state, robot = record_at(states, i), record_at(robots, i)
         state.row += outcome_of(robot.last_bumped, robot.last_nearer)

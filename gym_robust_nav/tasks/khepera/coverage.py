@@ -24,10 +24,8 @@ class WallCoverage:
         self._simulation, self._unseen = simulation, np.empty((simulation.size, _POSTS), bool)
         self._variants, self._maps = simulation.envs["variant"].copy(), []
         for index, scenario in enumerate(simulation.scenarios):
-            envs, posts = (
-                np.flatnonzero(simulation.envs["map"] == index),
-                _place_posts(scenario.scene),
-            )
+            envs = np.flatnonzero(simulation.envs["map"] == index)
+            posts = _place_posts(scenario.scene)
             variants, rows = np.unique(self._variants[envs], return_inverse=True)
             exposed = np.empty((len(variants), _POSTS), bool)
             _find_exposed(scenario.scene, scenario.variants, variants, posts, exposed)

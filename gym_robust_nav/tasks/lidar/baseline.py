@@ -95,10 +95,8 @@ def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None
 
 def _choose_course(params: Params, xs: Array, ys: Array, others: Array, last: float) -> float:
     """The direction whose free stretch ends nearest to the target."""
-    distance, bearing = (
-        others[DISTANCE] * FARTHEST,
-        math.atan2(others[BEARING_SIN], others[BEARING_COS]),
-    )
+    distance = others[DISTANCE] * FARTHEST
+    bearing = math.atan2(others[BEARING_SIN], others[BEARING_COS])
     best, least = 0.0, math.inf
     for i in range(_DIRECTIONS):
         course = _wrapped(bearing + math.tau * i / _DIRECTIONS)
@@ -118,12 +116,8 @@ def _choose_course(params: Params, xs: Array, ys: Array, others: Array, last: fl
 
 
 def _free_length(params: Params, xs: Array, ys: Array, course: float, margin: float) -> float:
-    cos, sin, free, half = (
-        math.cos(course),
-        math.sin(course),
-        _HORIZON,
-        params.half_width + params.rounding + margin,
-    )
+    cos, sin = math.cos(course), math.sin(course)
+    free, half = _HORIZON, params.half_width + params.rounding + margin
     for i in range(len(xs)):
         along, aside = xs[i] * cos + ys[i] * sin, ys[i] * cos - xs[i] * sin
         if along > 0 and abs(aside) < half:
@@ -142,10 +136,8 @@ def _safest_near(
 ) -> tuple[float, float]:
     """The reachable command nearest to the wanted one, among those that can still stop in time."""
     best, least = (0.0, 0.0), math.inf
-    speed_change, turn_change = (
-        params.acceleration * params.dt,
-        params.turn_acceleration * params.dt,
-    )
+    speed_change = params.acceleration * params.dt
+    turn_change = params.turn_acceleration * params.dt
     for i in range(_SPEEDS + 2):
         v = (
             (wanted_speed, 0.0)[i]
