@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import outside, peers, training
+from benchmarks import evaluation, outside, peers, training
 from benchmarks.stepping import (
     DRAWN_FAULTS,
     TWO_FAULTS,
@@ -51,6 +51,11 @@ def rows(repeats: int) -> Iterator[Row]:
         yield faster(f"{task}, faults drawn from distributions", drawn, *healthy, 0.8, 0.9)
     for what, (own, built_in) in users_code().items():
         yield faster(what, own, "the built-in one", built_in, 0.8, 0.95)
+    for champion in "gnp-robust", "gp-robust":
+        bare = "its bare rollouts", evaluation.bare_rollouts(champion)
+        yield faster(f"evaluate {champion}", evaluation.evaluated(champion), *bare, 0.5, 0.8)
+    quick = evaluation.evaluated(champion, path_ratio=False)
+    yield faster(f"evaluate {champion} --no-path-ratio", quick, *bare)
     for task, env_id in TASKS.items():
         threaded, alone = vector(env_id, 16_384, threads=2), vector(env_id, 16_384)
         yield faster(f"{task}, 16,384 lanes, 2 threads", threaded, "1 thread", alone, 1.7, 1.9)

@@ -67,6 +67,7 @@ class Task(Settings):
     uses_frame: ClassVar[bool] = False  # Users' places are in the map's real-world frame.
     usual_disturbance: ClassVar[float] = 0.0
     hops: ClassVar[bool] = False  # Moves are short and straight, and only their ends are tested.
+    is_simulated: ClassVar[bool] = True  # Otherwise it only describes an env from elsewhere.
     test_episodes: ClassVar[int] = 200  # `evaluate` runs so many under each condition.
     # The suite "all" means these, and the first is the default.
     usual_suites: ClassVar[tuple[str, ...]] = ("dead-sensors", "faults", "disturbance", "layouts")

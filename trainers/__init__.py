@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from trainers.fitness import Interface as Interface
     from trainers.fitness import Setup as Setup
     from trainers.imports import import_module as import_module
+    from trainers.policies import load_methods as load_methods
     from trainers.policies import load_policy as load_policy
     from trainers.trainer import Individual as Individual
     from trainers.trainer import Trainer as Trainer
@@ -25,7 +26,7 @@ _NAMES = {
     "trainers.env": ["TrainingEnv"],
     "trainers.fitness": ["Interface", "Setup"],
     "trainers.imports": ["import_module"],
-    "trainers.policies": ["load_policy"],
+    "trainers.policies": ["load_methods", "load_policy"],
     "trainers.trainer": ["Individual", "Trainer", "TrainerSettings", "register_trainer"],
     "trainers.training": ["resume", "train"],
     "trainers.withholding": ["withhold_reward"],

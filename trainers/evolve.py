@@ -29,10 +29,15 @@ _EPISODES_COMPARED = 32
 
 
 def evolve(
-    trainer: Trainer, config: RunConfig, folder: RunFolder, first: int, progress: Progress | None
+    trainer: Trainer,
+    config: RunConfig,
+    folder: RunFolder,
+    latest: Checkpoint,
+    progress: Progress | None,
 ) -> None:
-    """Do the generations from `first` to the last. Any error leaves a run that can resume."""
-    total, env = trainer.settings.generations, trainer.env
+    """Do the generations after the latest checkpoint. Any error leaves a run that can resume."""
+    total, env, first = trainer.settings.generations, trainer.env, latest.generations
+    steps = latest.steps if first else 0
     with Board(folder.path, first) as board:
         if not first:
             names = {"algorithm": config.algorithm, "preset": config.preset}
@@ -43,6 +48,7 @@ def evolve(
             generator = np.random.default_rng([trainer.settings.seed, generation])
             metrics = trainer.step(generation, generator)
             speed = (env.simulated - simulated) / (time.perf_counter() - began)
+            steps = None if steps is None else steps + env.simulated - simulated
 
             folder.record(generation, metrics)
             board.scalars({"speed/steps_per_second": speed, **metrics}, generation)
@@ -59,7 +65,7 @@ def evolve(
                     drawn_at = time.monotonic()
             if last or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 board.flush()
-                folder.save(Checkpoint(generation + 1, trainer.state()))
+                folder.save(Checkpoint(generation + 1, trainer.state(), steps))
                 saved_at = time.monotonic()
             if progress:
                 progress(generation + 1, total, metrics)

@@ -4,6 +4,7 @@ import os
 import pkgutil
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,11 @@ from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model, load_m
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED, Champion, load_champion
+from trainers.runs.checkpoint import Checkpoint
+from trainers.runs.folder import RunFolder
 
 _ZIP = re.compile(r"(?P<model>.+\.zip)(,(?P<statistics>.+))?")
+_RUN = re.compile(r"(?P<cell>.*?),?seed=(?P<seed>\d+)")
 # A report of format 1 holds only a name, which meant the champion that 0.1.0 shipped.
 _FIRST_RELEASE = {"gnp-robust": SHIPPED["gnp-robust"].with_name("gnp-robust-0.1.0.json")}
 
@@ -44,7 +48,30 @@ def load_policy(
             raise ValueError(f"no such file or folder, and {unknown}")
     policy = load_champion(name).policy(learning, exploring)
     policy.name = "".join(filter(str.isprintable, name))[-MAX_NAME:]
+    with suppress(OSError, ValueError):  # Only a run's checkpoint knows, and it may be gone.
+        latest = Checkpoint.load(RunFolder(name).checkpoint)
+        if latest.generations == policy.champion.generations:
+            policy.training_steps = latest.steps
     return policy
+
+
+def load_methods(
+    sweep: str | os.PathLike[str], learning: bool = True, exploring: bool | None = None
+) -> dict[str, list[Any]]:
+    """For `evaluate`: each cell of a sweep's grid, with a policy for each of its seeds."""
+    if not (cells := sweep_runs(Path(sweep))):
+        raise ValueError(f"{sweep} is not a sweep's folder: it has no runs/*seed=N")
+    return {name: [load_policy(run, learning, exploring) for run in cells[name]] for name in cells}
+
+
+def sweep_runs(folder: Path) -> dict[str, list[str]]:
+    """The folders of each cell's runs, in the order of their seeds. Other folders have none."""
+    cells: dict[str, list[str]] = {}
+    found = (_RUN.fullmatch(run.name) for run in folder.glob("runs/*"))
+    for run in sorted(filter(None, found), key=lambda run: (run["cell"], int(run["seed"]))):
+        name = run["cell"] or folder.absolute().name
+        cells.setdefault(name, []).append(str(folder / "runs" / run[0]))
+    return cells
 
 
 def open_policy(source: str, learning: bool = True, exploring: bool | None = None) -> Any:
@@ -94,13 +121,24 @@ def _runs_code(source: str) -> bool:
     return not Path(source).exists() and bool(re.fullmatch(r"[\w.]+:[\w.]+", source))
 
 
-def _import(source: str) -> Any:
+def import_named(what: str, source: str) -> Any:
+    """The object of a `module:object` or the module of a `module:`, which a user has typed."""
     if (here := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)  # a console script does not look there by itself
+        sys.path.insert(0, here)  # A console script does not look there by itself.
     try:
-        found = pkgutil.resolve_name(source)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"cannot import the policy {source}: {error}") from None
+        return pkgutil.resolve_name(source)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot import the {what} {source}: {error}") from None
+
+
+def open_env(source: str | None) -> Any:
+    """An id, or the function that a `module:function` names. Any module is imported."""
+    module, _, name = (source or "").rpartition(":")
+    return getattr(import_named("env", f"{module}:"), name, source) if module else source
+
+
+def _import(source: str) -> Any:
+    found = import_named("policy", source)
     try:
         return found() if isinstance(found, type) else found
     except TypeError as error:

@@ -16,6 +16,7 @@ from trainers.champion import Champion, load_champion
 from trainers.env import OwnEnv, TrainingEnv
 from trainers.evolve import Progress, evolve
 from trainers.runs.advice import saying_how_to_resume
+from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig, completed, portable
 from trainers.runs.files import reading
 from trainers.runs.folder import RunFolder, claim_path
@@ -66,8 +67,8 @@ def start(
         with folder.locked():
             folder.create(config)
             with saying_how_to_resume(folder.path, config.own_env):
-                folder.rewind(folder.load_checkpoint())
-                return _finish(trainer, config, folder, 0, progress)
+                folder.rewind(latest := folder.load_checkpoint())
+                return _finish(trainer, config, folder, latest, progress)
 
 
 def resume(
@@ -115,7 +116,7 @@ def resume(
                     trainer.restore(latest.state)
             run.rewind(latest)
             config.save(run.config)
-            return _finish(trainer, config, run, latest.generations, progress)
+            return _finish(trainer, config, run, latest, progress)
 
 
 @contextlib.contextmanager
@@ -146,8 +147,12 @@ def _check_disturbance(task: Task | None) -> None:
 
 
 def _finish(
-    trainer: Trainer, config: RunConfig, folder: RunFolder, first: int, progress: Progress | None
+    trainer: Trainer,
+    config: RunConfig,
+    folder: RunFolder,
+    latest: Checkpoint,
+    progress: Progress | None,
 ) -> Run:
-    evolve(trainer, config, folder, first, progress)
+    evolve(trainer, config, folder, latest, progress)
     champion = load_champion(folder.champion)
-    return Run(folder.path, champion, champion.generations - first)
+    return Run(folder.path, champion, champion.generations - latest.generations)

@@ -14,6 +14,8 @@ class _Unrewarded:
         self.name = f"{getattr(policy, 'name', type(policy).__name__)}, reward withheld"
         self.env_id = getattr(policy, "env_id", None)
         self.env_settings = getattr(policy, "env_settings", {})
+        self.max_episode_steps = getattr(policy, "max_episode_steps", None)
+        self.training_steps = getattr(policy, "training_steps", None)
 
     def reset(self, seeds: Array) -> None:
         self._policy.reset(seeds)

@@ -101,13 +101,18 @@ class Fault(Settings):
         return 0
 
     @property
-    def is_random(self) -> bool:
-        """Whether it can differ from one episode to the next."""
+    def is_drawn(self) -> bool:
+        """Whether an episode draws any of its fields."""
         if self.choices() != [(self, 0.0, 1.0)] or "random" in vars(self).values():
             return True
         spans = map(self.span, ["start", "stop", *self.parameters()])
-        draws = any("key" in each.__code__.co_names for each in functions_used(self.effect))
-        return draws or any(least < most for least, most in spans)
+        return any(least < most for least, most in spans)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether it can differ from one episode to the next."""
+        used = functions_used(self.effect)
+        return self.is_drawn or any("key" in each.__code__.co_names for each in used)
 
     def runs(self, channels: Channels) -> list[tuple[int, int, int]]:
         """The runs of neighbouring channels that it acts on, checked against an env's.

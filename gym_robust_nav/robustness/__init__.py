@@ -8,6 +8,7 @@ from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.report import Report
 from gym_robust_nav.robustness.sb3_policy import SB3Policy
 from gym_robust_nav.robustness.suites import SuiteMaker
+from gym_robust_nav.robustness.trajectories import Trajectory
 
 __all__ = [
     "Condition",
@@ -18,5 +19,6 @@ __all__ = [
     "SB3Policy",
     "Suite",
     "SuiteMaker",
+    "Trajectory",
     "evaluate",
 ]

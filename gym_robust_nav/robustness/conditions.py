@@ -27,6 +27,8 @@ class Condition(Settings):
     score_after: int = setting(0, "The score leaves out this many steps.", 0, MAX_STEPS)
     curve: bool = setting(False, "Whether to keep the mean reward at each step.")
     level: float | None = setting(None, "Its place on the x axis of the suite's figure.")
+    group: str | None = setting(None, "Tables show the worst of the conditions that share it.")
+    wrappers: Any = setting((), "Functions that each take an env, and return it wrapped.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -34,6 +36,9 @@ class Condition(Settings):
         if not isinstance(self.env, Mapping | None):
             raise ValueError(f"env must be a dict of the environment's keywords, not {self.env!r}")
         self._keep("env", dict(self.env or {}))
+        self._keep("wrappers", read_wrappers(self.wrappers))
+        if self.group is not None:
+            check_name("a group", self.group)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,14 @@ class Suite(Settings):
         [(name, count)] = Counter(each.name for each in self.conditions).most_common(1)
         if count > 1:
             raise ValueError(f"the suite {self.name!r} has {count} conditions named {name!r}")
+
+
+def read_wrappers(given: Any) -> tuple[Any, ...]:
+    """They are never names, so that a file cannot pick code to run."""
+    listed = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not all(map(callable, listed)):
+        raise ValueError(f"wrappers must be a list of functions of an env, not {given!r}")
+    return listed
 
 
 def read_suite(path: str | os.PathLike[str]) -> Suite:

@@ -1,69 +1,36 @@
-"""Runs one policy under one condition. Each episode has an env, and runs to its own end."""
+"""Runs one policy under one condition, and measures its episodes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.conditions import Condition, Suite
-from gym_robust_nav.robustness.intervals import Bounds, bounded_interval, power_sums
-from gym_robust_nav.robustness.metrics import Batch, Label, Metric, choose_metrics
+from gym_robust_nav.robustness.cases import Case, Trial
+from gym_robust_nav.robustness.compiled import MOST_STEPS, CompiledSteps, is_compiled
+from gym_robust_nav.robustness.metrics import SUCCESS, Batch, Label, Metric, choose_metrics
 from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.rewards import RewardTotals, fault_step
+from gym_robust_nav.robustness.runners import BareEnvs, open_envs
+from gym_robust_nav.robustness.trajectories import Recorder, Trajectory
 from gym_robust_nav.robustness.worlds import starts_alike
-from gym_robust_nav.sim.simulation import Simulation
-from gym_robust_nav.sim.state import Results
-from gym_robust_nav.task import Task
 
-_ENVS_A_THREAD = 4_096  # Most are soon done, so a step is short beside waking a thread.
-
-
-@dataclass(frozen=True)
-class Case:
-    """One policy under one condition, with everything that its episodes depend on."""
-
-    policy: str
-    suite: Suite
-    condition: Condition
-    task: Task
-    steps: int  # the limit
-
-    def __str__(self) -> str:
-        return f"policy {self.policy!r} under {self.condition.name!r} of {self.suite.name}"
-
-
-class Curve(NamedTuple):
-    """The mean reward at each step, over the episodes, with its 95% interval."""
-
-    mean: Array
-    low: Array
-    high: Array
-
-
-@dataclass(frozen=True)
-class Trial(Case):
-    """A case and what came of it."""
-
-    outcomes: dict[str, Array]  # each has a value for each episode
-    bounds: dict[str, Bounds]  # of each outcome, in any episode that might have been drawn
-    curve: Curve | None
-    repeats: bool  # nothing was left to chance, so the episodes are all the same one
-    metrics: dict[str, Label]  # These outcomes are summarised.
-    notes: tuple[str, ...]
-
-    @property
-    def main(self) -> str:
-        return next(iter(self.metrics))
+_MOST_RECORDED = 128  # So many whole episodes are held at once for a user's metrics.
+_COLUMNS = {"row", "policy", "method", "suite", "condition", "episode", "seed", "faults"}
 
 
 class Execution(NamedTuple):
-    """How the work is done. None of it changes what happens in an episode."""
+    """How the work is done, and what is kept. None of it changes what happens in an episode."""
 
     batch_size: int
     threads: int
     path_ratio: bool
+    metrics: Mapping[str, Callable[[Trajectory], float]]
+    trajectories: int
 
 
 def run_case(
@@ -74,79 +41,150 @@ def run_case(
     finished: Callable[[int], object],
 ) -> Trial:
     """`finished` hears how many more episodes are done."""
-    moments = np.zeros((case.steps, 3)) if case.condition.curve else None
     measured, summarised = choose_metrics(case.task, case.suite.metrics)
-    values: dict[str, list[Any]] = {}
-    limits: dict[str, list[float]] = {}
-    simulation, rewards = None, []
-    for first in range(0, len(seeds), execution.batch_size):
-        some = seeds[first : first + execution.batch_size]
-        if simulation is None or simulation.size != len(some):
-            threads = max(1, min(execution.threads, len(some) // _ENVS_A_THREAD))
-            simulation = Simulation(case.task, len(some), step_limit=case.steps, threads=threads)
-        batch = _play(case, policy, simulation, some, measured, execution, moments)
-        for metric in measured:
-            if (found := metric.measure(batch)) is not None:
-                values.setdefault(metric.name, []).append(found)
-                limits.setdefault(metric.name, []).extend(metric.limits(batch, found))
-        rewards += [batch.rewards.least, batch.rewards.most]
-        finished(len(some))
+    if taken := sorted(
+        {metric.name for metric in measured} & {*execution.metrics}
+        | {*execution.metrics} & _COLUMNS
+    ):
+        raise ValueError(f"the report already has a metric named {taken[0]!r}")
+    sums = np.zeros((case.steps if case.condition.curve else 0, 3))
+    values: dict[str, list[Any]] = defaultdict(list)
+    limits: dict[str, list[float]] = defaultdict(list)
+    faults: list[str] = []
+    kept: list[Trajectory] = []
+    size = min(execution.batch_size, _MOST_RECORDED) if execution.metrics else execution.batch_size
+    with closing(open_envs(case, size, execution.threads)) as envs:
+        for first in range(0, len(seeds), envs.size):
+            some, wanted = seeds[first : first + envs.size], execution.trajectories - len(kept)
+            play = _Play(case, envs, some, measured, execution, sums)
+            recorded = play.run(policy, len(some) if execution.metrics else min(wanted, len(some)))
+            faults += play.faults[: len(some)]
+            kept += recorded[:wanted]
+            for metric in measured:
+                if metric.name in play.outcomes:
+                    values[metric.name].append(play.outcomes[metric.name][: len(some)])
+                    limits[metric.name] += play.limits[metric.name]
+            for name, function in execution.metrics.items():
+                values[name].append([_number(name, function(each)) for each in recorded])
+            finished(len(some))
     outcomes = {name: np.concatenate(each) for name, each in values.items()}
-    bounds = {name: (min(each), max(each)) for name, each in limits.items()}
-    alike = all(len(np.unique(values)) == 1 for values in outcomes.values())
-    repeats = len(seeds) > 1 and alike and starts_alike(case.task, seeds)
-    extremes = min(rewards), max(rewards)
-    curve = None if moments is None else _curve(moments, len(seeds), extremes, repeats)
-    labels = {metric.name: metric.label for metric in summarised}
-    notes = tuple(note for metric in measured if (note := metric.note(outcomes)))
-    return Trial(*vars(case).values(), outcomes, bounds, curve, repeats, labels, notes)  # type: ignore[call-arg]
+    known = {name: _extremes(each, outcomes[name]) for name, each in limits.items() if each}
+    labels = {metric.name: metric.label for metric in summarised if metric.name in outcomes}
+    labels |= {name: Label(name, ".3f") for name in execution.metrics}
+    alike = len(seeds) > 1 and all(len(np.unique(each)) == 1 for each in outcomes.values())
+    repeats = alike and case.task.is_simulated and starts_alike(case.task, seeds)
+    notes = tuple(filter(None, (metric.note(outcomes) for metric in measured if metric.note)))
+    found = outcomes, known, labels, faults, kept, sums, repeats, notes, envs.size
+    return Trial(*vars(case).values(), *found)  # type: ignore[call-arg]
 
 
-def _play(
-    case: Case,
-    policy: Policy,
-    simulation: Simulation,
-    seeds: Array,
-    metrics: list[Metric],
-    execution: Execution,
-    moments: Array | None,
-) -> Batch:
-    observations, rewards = simulation.new_observations(), np.zeros(len(seeds))
-    simulation.reset(observations, None, seeds)
-    policy.reset(seeds.copy())
-    totals = RewardTotals(len(seeds), case.condition.score_after, fault_step(case.task))
-    kinds = {metric.watcher for metric in metrics if metric.watcher}
-    watchers = {kind: kind(simulation) for kind in kinds}
-    for step in range(case.steps):
-        results, done = _step(case, simulation, policy.act(observations, rewards), step)
-        observations, rewards = results.observations, results.rewards
-        totals.add(rewards)
-        for watcher in watchers.values():
-            watcher.watch(step)
-        if moments is not None:
-            moments[step] += power_sums(rewards)
-        if done == len(seeds):
-            break
-    options = execution.threads, execution.path_ratio
-    return Batch(case.condition, case.steps, simulation, totals, watchers, *options)
+def complete(trials: list[Trial]) -> list[Trial]:
+    """Settle what only all the trials can tell: whether the env reports success, and bounds."""
+    has_success = any(not np.isnan(t.outcomes.get(SUCCESS.name, np.nan)).all() for t in trials)
+    unbounded = defaultdict(list)
+    for trial in trials:
+        if has_success and SUCCESS.name in trial.outcomes:
+            trial.outcomes[SUCCESS.name] = (trial.outcomes[SUCCESS.name] > 0).astype(int)
+        elif not has_success:
+            trial.outcomes.pop(SUCCESS.name, None)
+            trial.metrics.pop(SUCCESS.name, None)
+        for name in trial.outcomes.keys() - trial.bounds.keys():
+            unbounded[name].append(trial.outcomes[name])
+    bounds = {name: _extremes([0], *each) for name, each in unbounded.items()}
+    return [dataclasses.replace(trial, bounds=bounds | trial.bounds) for trial in trials]
 
 
-def _step(case: Case, simulation: Simulation, actions: Any, step: int) -> tuple[Results, int]:
-    try:
+class _Play:
+    """One batch of episodes, which begin as it is made."""
+
+    def __init__(
+        self,
+        case: Case,
+        envs: Any,
+        seeds: Array,
+        metrics: list[Metric],
+        execution: Execution,
+        sums: Array,
+    ) -> None:
+        self._case, self._envs, self._metrics, self._sums = case, envs, metrics, sums
+        self._observations = envs.reset(seeds)
+        self._seeds = np.resize(seeds, len(envs.done))  # A vector env may have sub-envs to spare.
+        self.faults: list[str] = envs.drawn_faults()
+        self.outcomes: dict[str, Array] = {}
+        self.limits: dict[str, list[float]] = defaultdict(list)
+        size, after = len(self._seeds), case.condition.score_after
+        self._unmeasured = np.arange(size) < len(seeds)
+        totals = RewardTotals(size, case.steps, after, fault_step(case.task))
+        kinds = {metric.watcher for metric in metrics if metric.watcher}
+        watchers = {kind: [*map(kind, envs.simulations)] for kind in kinds}
+        self._watching = [w for each in watchers.values() for w in each if hasattr(w, "watch")]
+        options = execution.threads, execution.path_ratio
+        self.batch = Batch(
+            case.condition, case.steps, totals, envs.simulations, watchers, *options, envs
+        )
+
+    def run(self, policy: Policy, recorded: int) -> list[Trajectory]:
+        """It returns the trajectories of the first `recorded` episodes."""
+        envs, observations, rewards = self._envs, self._observations, np.zeros(len(self._seeds))
+        recorder = Recorder(envs, recorded, observations) if recorded else None
+        policy.reset(self._seeds.copy())
+        compiles = isinstance(envs, BareEnvs) and is_compiled(policy) and not recorder
+        for step in range(self._case.steps):
+            actions = policy.act(observations, rewards)
+            observations, rewards, over = self._try(step, envs.step, actions)
+            self._note(rewards[None], step)
+            if recorder:
+                recorder.add(actions, observations, rewards)
+            if envs.restarts:
+                self._measure(envs.done)
+            if compiles and not over:
+                simulation, threads = envs.simulations[0], self.batch.threads
+                self._go_on(CompiledSteps(simulation, policy, observations, actions, threads))
+            if over or compiles:
+                break
+        self._measure(envs.done)
+        return recorder.finish() if recorder else []
+
+    def _go_on(self, compiled: CompiledSteps) -> None:
+        stride = math.gcd(MOST_STEPS, *(getattr(each, "every", 1) for each in self._watching))
+        for first in range(1, self._case.steps, stride):
+            rewards, over = self._try(
+                first, compiled.advance, min(stride, self._case.steps - first)
+            )
+            self._note(rewards, first + len(rewards) - 1)
+            if over:
+                return
+
+    def _try(self, step: int, advance: Callable[[Any], Any], argument: Any) -> Any:
         try:
-            return simulation.step(actions)
-        except ValueError:
-            # What a policy makes of an episode that is over must not spoil the others.
-            actions = np.array(actions)
-            if actions.shape == simulation.actions.shape and actions.dtype.kind in "fiu":
-                actions[simulation.each("done")] = 0
-            return simulation.step(actions)
-    except ValueError as error:
-        raise ValueError(f"{case} gave bad actions at step {step + 1}: {error}") from None
+            return advance(argument)
+        except ValueError as error:
+            raise ValueError(f"{self._case} could not take step {step + 1}: {error}") from error
+
+    def _note(self, rewards: Array, last_step: int) -> None:
+        self.batch.rewards.add(rewards, self._sums)
+        for watcher in self._watching:
+            watcher.watch(last_step)
+
+    def _measure(self, done: Array) -> None:
+        due = done & self._unmeasured
+        self._unmeasured &= ~due
+        for metric in self._metrics if due.any() else ():
+            name, bounds, found = metric.name, metric.bounds, metric.measure(self.batch)
+            if found is not None:
+                if np.shape(found) != due.shape:
+                    raise ValueError(f"the metric {name!r} must give a number for each episode")
+                found = np.asarray(found) + 0  # Bools become numbers.
+                self.outcomes[name] = np.where(due, found, self.outcomes.get(name, found))
+                self.limits[name] += (bounds(self.batch) if callable(bounds) else bounds) or ()
 
 
-def _curve(moments: Array, n: int, bounds: Bounds, repeats: bool) -> Curve:
-    mean = moments[:, 0] / n
-    return (
-        Curve(mean, mean, mean) if repeats else Curve(mean, *bounded_interval(moments, n, bounds))
-    )
+def _number(name: str, value: Any) -> float:
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub" or np.isinf(value):
+        raise ValueError(f"the metric {name!r} must give one finite number or NaN, not {value!r}")
+    return float(value)
+
+
+def _extremes(*values: Any) -> tuple[float, float]:
+    every = np.concatenate(values)
+    return float(np.nanmin(every)), float(np.nanmax(every))

@@ -1,17 +1,24 @@
 """`evaluate`: checks the whole plan, runs it, and reports."""
 
+import dataclasses
+import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
-from gym_robust_nav.robustness.episodes import Case, Execution, run_case
+import gymnasium as gym
+
+from gym_robust_nav.robustness.cases import Case
+from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS, read_wrappers
+from gym_robust_nav.robustness.episodes import Execution, complete, run_case
 from gym_robust_nav.robustness.files import check_unused
+from gym_robust_nav.robustness.outside import OutsideTask, inspect
 from gym_robust_nav.robustness.planning import Home, plan
-from gym_robust_nav.robustness.policy import as_policy, name_policies
+from gym_robust_nav.robustness.policy import as_policy, check_name, name_policies
 from gym_robust_nav.robustness.report import Report
+from gym_robust_nav.robustness.trajectories import Trajectory
 from gym_robust_nav.seeds import Purpose, derive_seeds, seed_word
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS, bare_id
@@ -23,11 +30,14 @@ MAX_ROWS = 10_000_000
 
 def evaluate(
     policy: Any,
-    env_id: str | None = None,
+    env_id: str | Callable[..., Any] | None = None,
     suite: Any = None,
     episodes: int | None = None,
     seed: int = 0,
     *,
+    wrappers: Sequence[Callable[[Any], Any]] = (),
+    metrics: Mapping[str, Callable[[Trajectory], float]] | None = None,
+    trajectories: int = 0,
     max_episode_steps: int | None = None,
     batch_size: int = BATCH_SIZE,
     threads: int | None = None,
@@ -41,13 +51,18 @@ def evaluate(
 
     Args:
         policy: A `Policy`, a batched function of observations, or a model with `predict`.
-            Or a list of these, or a dict of them by name.
-        env_id: By default, the one that the policies name.
+            Or a list of these, or a dict of them by name. A list in such a dict holds the training
+            seeds of one method.
+        env_id: A registered id, or a function that makes an env or a vector env. By default, the
+            id that the policies name.
         suite: A built-in suite's name, "all", a TOML file, a `Suite`, a `Condition`, or a list
-            of these. By default "disturbance" in navigation, and "dead-sensors" on the Khepera.
+            of these. By default "disturbance" in navigation, and otherwise "dead-sensors".
             Where nothing can move, it is all that apply.
-        episodes: For each condition. By default 2,000 in navigation, and 200 on the Khepera.
+        episodes: For each condition. By default 2,000 in navigation, and otherwise 200.
         seed: Picks the episodes.
+        wrappers: Functions that each take the env, and return it wrapped.
+        metrics: By name, functions that give a number for an episode's `Trajectory`.
+        trajectories: How many of each condition's episodes to keep, step by step.
         max_episode_steps: The step limit of conditions that set none. By default the policy's own,
             which a champion has from its run, and else the env's.
         batch_size: How many episodes a policy runs at once. It does not change the rows.
@@ -62,11 +77,8 @@ def evaluate(
     from rich.console import Console
     from rich.progress import Progress
 
-    named = name_policies(policy)
+    named, methods = name_policies(policy)
     policies = {name: as_policy(given) for name, given in named.items()}
-    env_id = _choose_env(env_id, named)
-    episodes = TASKS[env_id].test_episodes if episodes is None else episodes
-    episodes = whole_number("episodes", episodes, 1, MAX_ROWS)
     batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
     threads = min(available_cores(), MAX_THREADS) if threads is None else threads
     threads = whole_number("threads", threads, 1, MAX_THREADS)
@@ -75,51 +87,87 @@ def evaluate(
         check_unused(out)
     if max_episode_steps is not None:
         max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
-    homes = {name: _home(named[name], env_id, env_settings, max_episode_steps) for name in named}
+    metrics = _read_metrics(metrics or {})
+    shared, name = _find_env(env_id or _named_env(named), env_settings, max_episode_steps)
+    shared = dataclasses.replace(shared, wrappers=read_wrappers(wrappers))
+    homes = {each: _home(shared, name, each, named[each]) for each in named}
     cases, notes = plan(homes, suite, None if data is None else Path(data).expanduser())
+    episodes = cases[0].task.test_episodes if episodes is None else episodes
+    episodes = whole_number("episodes", episodes, 1, MAX_ROWS)
+    trajectories = whole_number("trajectories", trajectories, 0, episodes)
     _check_effect(env_settings, max_episode_steps, cases)
-    notes += [f"{name}: {note}" for name in named if (note := getattr(policies[name], "note", ""))]
+    remarks = {each: getattr(policies[each], "note", "") for each in named}
+    for method, runs in (methods or {each: [each] for each in named}).items():
+        said = {remarks[run] for run in runs}
+        shown = {method: said.pop()} if len(said) == 1 else {run: remarks[run] for run in runs}
+        notes += [f"{each}: {note}" for each, note in shown.items() if note]
     if (rows := len(cases) * episodes) > MAX_ROWS:
         raise ValueError(f"the report would have {rows:,} episodes; the limit is {MAX_ROWS:,}")
 
     seeds = derive_seeds(Purpose.TEST, episodes, int(seed))
-    execution = Execution(batch_size, threads, bool(path_ratio))
+    execution = Execution(batch_size, threads, bool(path_ratio), metrics, trajectories)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not progress) as bar:
         job = bar.add_task(f"{rows:,} episodes", total=rows)
-        trials = [
-            run_case(case, policies[case.policy], seeds, execution, partial(bar.advance, job))
-            for case in cases
-        ]
-    report = Report(env_id, int(seed), seeds, trials, batch_size, tuple(notes))
+        done = partial(bar.advance, job)
+        trials = [run_case(case, policies[case.policy], seeds, execution, done) for case in cases]
+    steps = {each: getattr(policies[each], "training_steps", None) for each in named}
+    report = Report(name, int(seed), seeds, complete(trials), tuple(notes), methods, steps)
     if out is not None:
         report.save(out)
     return report
 
 
-def _choose_env(given: str | None, policies: Mapping[str, Any]) -> str:
-    homes = {name: getattr(policy, "env_id", None) for name, policy in policies.items()}
-    # Among versions of an env, the latest that a policy was trained in wins.
-    trained = [homes[name] for name, each in policies.items() if getattr(each, "env_settings", {})]
-    chosen = given or max([*filter(None, trained)] or filter(None, homes.values()), default=None)
-    known = " or ".join(TASKS)
-    if chosen is None:
-        raise ValueError(f"the policy does not name its environment: give env_id (--env), {known}")
-    chosen = bare_id(str(chosen))
-    if chosen not in TASKS:
-        raise ValueError(f"robustness can be measured only in {known}, not in {chosen}")
-    for name, home in homes.items():
-        if home is not None and (home not in TASKS or TASKS[home].family != TASKS[chosen].family):
-            raise ValueError(f"policy {name!r} is for {home}, and cannot be tested in {chosen}")
-    return chosen
+def _read_metrics(given: Any) -> dict[str, Any]:
+    if not (isinstance(given, Mapping) and all(map(callable, given.values()))):
+        raise ValueError(f"metrics must be a dict of functions of a trajectory, not {given!r}")
+    for name in given:
+        check_name("a metric", name)
+    return dict(given)
 
 
-def _home(policy: Any, env_id: str, given: Mapping[str, Any], steps: int | None) -> Home:
-    own = getattr(policy, "env_settings", {})
-    if getattr(policy, "env_id", None) not in (None, env_id):  # it is from another version
-        shared = TASKS[env_id].__dataclass_fields__.keys() - TASKS[env_id].versioned
-        own = {key: value for key, value in own.items() if key in shared}
-    return Home(env_id, own, given, steps or getattr(policy, "max_episode_steps", None))
+def _named_env(policies: Mapping[str, Any]) -> str:
+    """Among versions of an env, the latest that a policy was trained in wins."""
+    named = [each for each in policies.values() if getattr(each, "env_id", None)]
+    if not named:
+        raise ValueError("the policy does not name its environment: give env_id (--env)")
+    trained = [each for each in named if getattr(each, "env_settings", {})]
+    env_id = str(max(each.env_id for each in trained or named))
+    if ":" in bare_id(env_id):  # A stored policy must not pick a module to import.
+        raise ValueError(f"{env_id} imports a module, so you must ask for it with env_id (--env)")
+    return env_id
+
+
+def _find_env(env: Any, given: Mapping[str, Any], steps: int | None) -> tuple[Home, str]:
+    """What all the policies' homes share, and the name of the env."""
+    if isinstance(env, str):
+        module, _, env_id = env.rpartition(":")
+        try:
+            importlib.import_module(module or __name__)
+        except ImportError as error:
+            raise ValueError(f"cannot import the module of {env}: {error}") from None
+        if env_id in TASKS:
+            return Home(env_id, {}, given, steps), env_id
+        make: Any = partial(gym.make, env_id)
+    elif not callable(make := env):
+        raise ValueError(f"env_id must be an id or a function that makes an env, not {env!r}")
+    task, limit = inspect(make, {})
+    if isinstance(task, OutsideTask):
+        return Home(None, {}, given, steps or limit, make), task.name
+    return Home(task.env_id, vars(task), given, steps or limit, make), task.env_id
+
+
+def _home(shared: Home, env_id: str, name: str, policy: Any) -> Home:
+    own, home = getattr(policy, "env_settings", {}), getattr(policy, "env_id", None)
+    if home is not None and (home := home.rpartition(":")[2]) != env_id:
+        if home in TASKS and env_id in TASKS and TASKS[home].family == TASKS[env_id].family:
+            kept = TASKS[env_id].__dataclass_fields__.keys() - TASKS[env_id].versioned
+            own = {key: value for key, value in own.items() if key in kept}
+        elif home in TASKS or shared.make is None:
+            raise ValueError(f"policy {name!r} is for {home}, and cannot be tested in {env_id}")
+    steps = shared.max_episode_steps or getattr(policy, "max_episode_steps", None)
+    own = own if shared.make is None else shared.own
+    return dataclasses.replace(shared, own=own, max_episode_steps=steps)
 
 
 def _check_effect(given: Mapping[str, Any], steps: int | None, cases: list[Case]) -> None:

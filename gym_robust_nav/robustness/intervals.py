@@ -12,6 +12,7 @@ CONFIDENCE = 0.95
 # The weight of the value that is added at a bound. With 1, an interval covers about 97% on average.
 # This is the least weight that still covers every rate at least 93% of the time.
 _BOUND_WEIGHT = 0.7
+ENOUGH_SEEDS = 30  # With fewer, a failure that strikes one seed in ten too often goes unseen.
 Bounds = tuple[float, float]  # the least and the most that a value can be
 
 
@@ -22,7 +23,7 @@ class Estimate(NamedTuple):
     n: int  # how many values it rests on
 
 
-_UNKNOWN = Estimate(math.nan, math.nan, math.nan, 0)
+UNKNOWN = Estimate(math.nan, math.nan, math.nan, 0)
 
 
 def estimate_bounded(
@@ -31,7 +32,7 @@ def estimate_bounded(
     """The mean of episodes, with an interval that allows for failures too rare to have shown."""
     values = _known(samples)
     if not (n := len(values)):
-        return _UNKNOWN
+        return UNKNOWN
     low, high = bounded_interval(power_sums(values), n, bounds, confidence)
     return Estimate(float(values.mean()), float(low), float(high), n)
 
@@ -64,21 +65,23 @@ def bounded_interval(
 
 def _bootstrap_quantile(sums: Array, n: float, probability: float) -> Array:
     """Three exact moments and Pearson's type III curve stand in for random resampling."""
-    from scipy.stats import pearson3
+    from scipy.special import gammaincinv
 
     mean, square, cube = np.moveaxis(sums, -1, 0) / n
     variance = np.maximum(square - mean**2, 0) / (n + 1)
     third = 2 * (cube - 3 * mean * square + 2 * mean**3) / ((n + 1) * (n + 2))
     # The skew is never past 3, except by rounding where the values are all alike.
     skew = np.clip(third / np.maximum(variance**1.5, 1e-100), -3, 3)
-    return np.asarray(mean + np.sqrt(variance) * pearson3.ppf(probability, skew))
+    skew = np.where(abs(skew) < 1e-3, 1e-3, skew)
+    gamma = gammaincinv(4 / skew**2, np.where(skew > 0, probability, 1 - probability))
+    return np.asarray(mean + np.sqrt(variance) * (gamma * skew / 2 - 2 / skew))
 
 
 def estimate_mean(samples: ArrayLike, confidence: float = CONFIDENCE) -> Estimate:
     """Student's interval, for the scores of several runs. One value has none."""
     values = _known(samples)
     if not (n := len(values)):
-        return _UNKNOWN
+        return UNKNOWN
     mean = float(values.mean())
     half = float(half_width(values.std(ddof=1), n, confidence)) if n > 1 else math.nan
     return Estimate(mean, mean - half, mean + half, n)

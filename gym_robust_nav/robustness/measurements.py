@@ -1,18 +1,26 @@
 """The episodes of an evaluation, and the statistics that follow from them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from math import nan
 from typing import Any
 
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.episodes import Trial
-from gym_robust_nav.robustness.intervals import CONFIDENCE, Bounds, Estimate, estimate_bounded
-from gym_robust_nav.settings import plain, unknown_name
+from gym_robust_nav.robustness.cases import Trial
+from gym_robust_nav.robustness.intervals import (
+    CONFIDENCE,
+    ENOUGH_SEEDS,
+    Bounds,
+    Estimate,
+    estimate_bounded,
+)
+from gym_robust_nav.robustness.suites import unversioned
+from gym_robust_nav.settings import unknown_name
 
 Row = dict[str, Any]
 
@@ -23,8 +31,9 @@ class Measurements:
     seed: int
     seeds: Array  # uint64: episode i has the same one in every trial
     trials: list[Trial]  # by policy, then suite, then condition
-    batch_size: int  # how many episodes a policy ran at once, at most
     planning_notes: tuple[str, ...]  # what was known before any episode ran
+    methods: dict[str, list[str]]  # each one's runs; it is empty unless some were given as a list
+    training_steps: dict[str, int | None]  # by policy
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -49,7 +58,7 @@ class Measurements:
             trial
             for trial in self.trials
             if trial.condition.name == condition and policy in (None, trial.policy)
-            if suite in (None, trial.suite.name, trial.suite.name.rpartition("-v")[0])
+            if suite in (None, trial.suite.name, unversioned(trial.suite.name))
         ]
         if len(found) != 1:
             raise ValueError(
@@ -73,8 +82,17 @@ class Measurements:
         return list(self.iter_rows())
 
     def iter_rows(self) -> Iterator[Row]:
+        names = {name: np.full(len(self.seeds), nan) for t in self.trials for name in t.outcomes}
+        owners = {run: method for method, runs in self.methods.items() for run in runs}
         for i, trial in enumerate(self.trials):
-            columns = {"seed": self.seeds, **trial.outcomes}
+            columns = {
+                "seed": self.seeds,
+                **names,
+                **trial.outcomes,
+                "faults": np.array(trial.faults, object),
+            }
+            if owners:
+                columns["method"] = np.full(len(self.seeds), owners[trial.policy], object)
             lists = [column.tolist() for column in columns.values()]
             for episode, values in enumerate(zip(*lists, strict=True)):
                 place = {"row": i * len(self.seeds) + episode, **labels(trial), "episode": episode}
@@ -91,28 +109,38 @@ class Measurements:
 
     @cached_property
     def worst(self) -> list[Row]:
-        """For each suite and policy, the condition where the main measure is lowest.
+        """For each suite and policy, the condition where the main metric is lowest."""
+        found = (self.lowest(trials) for suite in self.suites.values() for trials in suite.values())
+        return [{**labels(trial), "metric": trial.main} | low._asdict() for trial, low in found]
 
-        The interval is for the lowest true mean. The lowest of many estimates is partly bad luck,
-        so its upper end comes from intervals that hold for all the conditions at once (Bonferroni).
+    def lowest(self, trials: Sequence[Trial]) -> tuple[Trial, Estimate]:
+        """The worst of some trials, with an interval for the lowest true mean.
+
+        The lowest of many estimates is partly bad luck, so the upper end comes from intervals that
+        hold for all of them at once (Bonferroni).
         """
-        rows = []
-        for trials in (trials for suite in self.suites.values() for trials in suite.values()):
-            table = np.array([self.estimate(trial) for trial in trials])
-            mean, _, _, n = table[table[:, 0].argmin()].tolist()
-            confidence = 1 - (1 - CONFIDENCE) / len(trials)
-            high = min(self.estimate(trial, None, confidence).high for trial in trials)
-            lowest = Estimate(mean, float(table[:, 1].min()), high, int(n))._asdict()
-            rows.append({**labels(trials[table[:, 0].argmin()]), "metric": trials[0].main} | lowest)
-        return rows
+        table = np.array([self.estimate(trial) for trial in trials])
+        index, confidence = (
+            np.argsort(table[:, 0], stable=True)[0],
+            1 - (1 - CONFIDENCE) / len(trials),
+        )
+        high = np.fmin.reduce([self.estimate(trial, None, confidence).high for trial in trials])
+        mean, _, _, n = table[index].tolist()
+        return trials[index], Estimate(
+            mean, float(np.fmin.reduce(table[:, 1])), float(high), int(n)
+        )
 
     @cached_property
     def differences(self) -> list[Row]:
-        """`policy` less `versus`, episode by episode, for each pair, condition and metric."""
+        """`policy` less `versus`, episode by episode, for each pair, condition and metric.
+
+        Where there are methods, their differences take the place of these.
+        """
         return [
             {"policy": trial.policy, "versus": other.policy, **labels(trial), "metric": metric}
-            | _difference(trial, other, metric)._asdict()
-            for other, trial in self._pairs()
+            | paired_mean([trial], [other], metric)._asdict()
+            for rivals in ([] if self.methods else self._rivals())
+            for other, trial in combinations(rivals, 2)
             for metric in trial.metrics
         ]
 
@@ -120,20 +148,31 @@ class Measurements:
     def notes(self) -> list[str]:
         """What a reader must know before trusting the numbers."""
         notes, unequal = list(self.planning_notes), set()
-        for trial, other in self._pairs():
-            unequal |= {
-                key
-                for key, value in vars(trial.task).items()
-                if key != "observation" and plain(value) != plain(getattr(other.task, key))
-            }
-            if trial.steps != other.steps:
-                unequal.add("max_episode_steps")
+        for first, *others in self._rivals():
+            for trial in others:
+                if trial.task is not first.task:
+                    own, other = first.task.to_dict(), trial.task.to_dict()
+                    unequal |= {key for key in own if own[key] != other[key]} - {"observation"}
+                if trial.steps != first.steps:
+                    unequal.add("max_episode_steps")
         if unequal:
             notes.append(
                 f"The policies were tested with their own {', '.join(sorted(unequal))}, so their "
                 "episodes differ. Set the same for all to compare like with like."
             )
-        if any(trial.repeats for trial in self.trials):
+        if any(len(rivals) < len(self.policies) for rivals in self._rivals()):
+            notes.append("The policies have different sensors, and so not all the same conditions.")
+        if few := [name for name, runs in self.methods.items() if 1 < len(runs) < ENOUGH_SEEDS]:
+            notes.append(
+                f"There are too few seeds to tell how sure the intervals of {', '.join(few)} are: "
+                f"with under {ENOUGH_SEEDS}, they hold only if no other seed would fail outright."
+            )
+        if lone := [name for name, runs in self.methods.items() if len(runs) == 1]:
+            notes.append(
+                f"With one run, there are too few seeds to tell how {', '.join(lone)} would vary "
+                "with training: such an interval covers only the luck of the episodes."
+            )
+        if any(trial.repeats for trial in self.trials) and not self.methods:
             notes.append(
                 "Where n = 1, neither the env nor the policy left anything to chance. All the "
                 "episodes were the same one, so the result says nothing about any other."
@@ -141,23 +180,26 @@ class Measurements:
         notes += dict.fromkeys(note for trial in self.trials for note in trial.notes)
         return notes
 
-    def _pairs(self) -> Iterator[tuple[Trial, Trial]]:
+    def _rivals(self) -> list[list[Trial]]:
         rivals = defaultdict(list)
         for trial in self.trials:
             rivals[trial.suite.name, trial.condition.name].append(trial)
-        for trials in rivals.values():
-            yield from combinations(trials, 2)
+        return list(rivals.values())
 
 
 def labels(trial: Trial) -> Row:
     return {"policy": trial.policy, "suite": trial.suite.name, "condition": trial.condition.name}
 
 
-def _difference(trial: Trial, other: Trial, metric: str) -> Estimate:
-    (low, high), (other_low, other_high) = trial.bounds[metric], other.bounds[metric]
-    differences = trial.outcomes[metric] - other.outcomes[metric]
-    bounds = low - other_high, high - other_low
-    return _estimate(differences, bounds, trial.repeats and other.repeats, CONFIDENCE)
+def paired_mean(trials: Sequence[Trial], less: Sequence[Trial], metric: str) -> Estimate:
+    """One policy's mean over some conditions, less another's if given, episode by episode."""
+    values, bounds = np.zeros(1), np.zeros(2)
+    for sign, side in (1, trials), (-1, less):
+        if side:
+            values = values + sign * np.mean([trial.outcomes[metric] for trial in side], axis=0)
+            bounds += sign * np.mean([trial.bounds[metric] for trial in side], axis=0)[::sign]
+    repeats = all(trial.repeats for trial in (*trials, *less))
+    return _estimate(values, (bounds[0], bounds[1]), repeats, CONFIDENCE)
 
 
 def _estimate(values: Array, bounds: Bounds, repeats: bool, confidence: float) -> Estimate:

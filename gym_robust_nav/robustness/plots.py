@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,93 +10,200 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.measurements import Measurements
+from gym_robust_nav.robustness.comparison import Comparison, Line
+from gym_robust_nav.robustness.intervals import UNKNOWN
 from gym_robust_nav.robustness.rewards import fault_step
-from gym_robust_nav.robustness.style import COLOURS, MARKERS, plot_band
+from gym_robust_nav.robustness.style import COLOURS, MARKERS, PaperFigure, plot_band
 
+_WIDTH = 5.5  # It is in inches, as the next is.
+_MAX_SIZE = 60
 _CURVE_POINTS = 100
 _MAX_PANELS = 36
-_MAX_HEIGHT = 60  # inches
+_MAX_DOTS = 100
 
 
-def suite_figure(report: Measurements, suite: str) -> Figure:
-    """The main measure under each condition: curves if all have levels, and otherwise dots."""
-    policies = report.suites[suite]
-    everyone = [trial for trials in policies.values() for trial in trials]
-    names = list(dict.fromkeys(trial.condition.name for trial in everyone))
-    has_levels = all(trial.condition.level is not None for trial in everyone)
-    height = 3.0 if has_levels else 1.0 + len(names) * (0.12 + 0.08 * len(policies))
-    figure = Figure((5.2, min(height + 0.2 * len(policies), _MAX_HEIGHT)))
-    axes = figure.subplots()
-    label, scale = everyone[0].metrics[everyone[0].main].axis
-    for i, trials in enumerate(policies.values()):
-        if has_levels:
-            trials = sorted(trials, key=lambda trial: trial.condition.level or 0)
-        mean, low, high, _ = scale * np.array([report.estimate(trial) for trial in trials]).T
-        if has_levels:
-            levels = np.array([trial.condition.level for trial in trials])
-            plot_band(axes, levels, mean, low, high, **_look(i))
-        else:
-            places = np.array([names.index(trial.condition.name) for trial in trials])
-            places = places + 0.6 * ((i + 0.5) / len(policies) - 0.5)
-            axes.errorbar(mean, places, xerr=abs([low, high] - mean), linestyle="", **_look(i))
-    lowest = min(0, *(scale * report.estimate(trial).mean for trial in everyone))
-    limits = lowest - 0.02 * scale, 1.02 * scale
-    if has_levels:
-        axes.set(xlabel=everyone[0].suite.axis, ylabel=label, ylim=limits)
-    else:
-        axes.set_yticks(range(len(names)), [_wrap(name, 30) for name in names])
-        axes.set(xlabel=label, xlim=limits, ylim=(len(names) - 0.5, -0.5))
-    _finish(figure, report, suite)
-    return figure
+def suite_figure(suite: Comparison) -> Figure:
+    """Curves if all conditions have levels, and otherwise dots. Too many make a heat map."""
+    trials = [trial for runs in suite.runs.values() for trial in runs[0]]
+    methods, lines = list(suite.scores), suite.lines + suite.totals
+    if len(methods) == 1 and any(line.statistic == "worst" for line in suite.lines):
+        return _group_map(suite)
+    if len(methods) <= len(COLOURS) and all(trial.condition.level is not None for trial in trials):
+        return _level_curves(suite)
+    if len(methods) <= len(COLOURS) and len(methods) * len(lines) <= _MAX_DOTS:
+        return _dots(suite, lines)
+    values, titles = _estimates(suite, lines)[0], [line.title for line in lines]
+    if len(methods) > len(lines):
+        return _heat_map(suite, values, methods, titles, (0, len(suite.lines)))
+    return _heat_map(suite, values.T, titles, methods, (len(suite.lines), 0))
 
 
-def curves_figure(report: Measurements, suite: str) -> Figure | None:
+def curves_figure(suite: Comparison) -> Figure | None:
     """The reward through the episode, with a panel for each condition that kept it."""
-    kept = [trial for trial in report.trials if trial.suite.name == suite and trial.curve]
+    kept = [trial for runs in suite.runs.values() for trial in runs[0] if trial.condition.curve]
     names = list(dict.fromkeys(trial.condition.name for trial in kept))[:_MAX_PANELS]
-    if not names:
+    if not names or len(suite.runs) > len(COLOURS):
         return None
     columns = min(len(names), 3)
     rows = math.ceil(len(names) / columns)
-    figure = Figure((max(5.2, 2.4 * columns), 1.2 + 1.6 * rows))
+    figure = PaperFigure((max(_WIDTH, 2.4 * columns), 1.2 + 1.6 * rows))
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for spare in panels[len(names) :]:
         spare.remove()
-    for trial in kept:
-        if trial.curve and trial.condition.name in names:
-            axes = panels[names.index(trial.condition.name)]
-            colour = _look(report.policies.index(trial.policy))["color"]
-            steps = np.arange(1, trial.steps + 1)
-            plot_band(axes, *map(_smooth, (steps, *trial.curve)), color=colour, linewidth=1.2)
-            axes.set(title=_wrap(trial.condition.name, 30), xlim=(0, trial.steps))
-            if fault := fault_step(trial.task):
-                axes.axvline(fault, color="0.4", linestyle=":", linewidth=1)
+    for i, runs in enumerate(suite.runs.values()):
+        for trials in zip(*runs, strict=True):
+            if (trial := trials[0]).curve and trial.condition.name in names:
+                axes = panels[names.index(trial.condition.name)]
+                curves = smooth(np.array([each.curve for each in trials]))
+                means = curves[:, 0]
+                band = (means.min(0), means.max(0)) if len(trials) > 1 else curves[0, 1:]
+                steps = smooth(np.arange(1, trial.steps + 1))
+                plot_band(axes, steps, means.mean(0), *band, color=COLOURS[i], linewidth=1.2)
+                axes.set(title=_wrap(trial.condition.name, 30), xlim=(0, trial.steps))
+                if fault := fault_step(trial.task):
+                    axes.axvline(fault, color="0.4", linestyle=":", linewidth=1)
     for axes in panels[: len(names)][-columns:]:
         axes.set_xlabel("Step")
     figure.supylabel("Reward a step", fontsize="medium")
-    _finish(figure, report, suite)
-    return figure
-
-
-def _finish(figure: Figure, report: Measurements, suite: str) -> None:
-    title = f"{suite}: {len(report.seeds):,} episodes a condition, 95% intervals"
-    figure.suptitle(_wrap(title, 70), fontsize="medium")
-    handles = [Line2D([], [], **_look(i)) for i in range(len(report.policies))]
-    names = [_wrap(name, 60) for name in report.policies]
-    columns = max(1, 60 // (8 + max(map(len, names))))
-    figure.legend(handles, names, loc="outside lower center", ncols=columns)
-
-
-def _look(policy: int) -> dict[str, Any]:
-    return {"color": COLOURS[policy % len(COLOURS)], "marker": MARKERS[policy % len(MARKERS)]}
-
-
-def _smooth(values: Array) -> Array:
-    return np.array(
-        [part.mean() for part in np.array_split(values, min(_CURVE_POINTS, len(values)))]
+    return _finish(
+        figure, suite, "bands from the worst seed to the best" if suite.report.methods else None
     )
 
 
-def _wrap(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=2, placeholder="…")
+def smooth(values: Array) -> Array:
+    """The means of at most 100 stretches of the last axis."""
+    parts = np.array_split(values, min(_CURVE_POINTS, values.shape[-1]), axis=-1)
+    return np.stack([part.mean(axis=-1) for part in parts], axis=-1)
+
+
+def _level_curves(suite: Comparison) -> Figure:
+    figure = PaperFigure((_WIDTH, 3.4))
+    axes = figure.subplots()
+    for i, runs in enumerate(suite.runs.values()):
+        trials = sorted(runs[0], key=lambda trial: trial.condition.level or 0)
+        mean, low, high = _estimates(suite, [Line("mean", t.condition.name) for t in trials])[:, i]
+        plot_band(axes, np.array([t.condition.level for t in trials]), mean, low, high, **_look(i))
+    axes.set(xlabel=trials[0].suite.axis, ylabel=suite.axis[0], ylim=_limits(suite, 0.02))
+    return _finish(figure, suite)
+
+
+def _dots(suite: Comparison, lines: list[Line]) -> Figure:
+    count = len(suite.runs)
+    figure = PaperFigure((_WIDTH, 1.3 + len(lines) * (0.12 + 0.05 * count)))
+    axes = figure.subplots()
+    for i, (mean, *ends) in enumerate(_estimates(suite, lines).swapaxes(0, 1)):
+        places = np.arange(len(lines)) + 0.75 * ((i + 0.5) / count - 0.5)
+        axes.errorbar(
+            mean,
+            places,
+            xerr=abs(ends - mean),
+            linestyle="",
+            linewidth=1,
+            markersize=3.5,
+            **_look(i),
+        )
+    for row in range(0, len(lines), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="0.96", zorder=0)
+    if suite.totals:
+        axes.axhline(len(suite.lines) - 0.5, color="0.3", linewidth=0.8)
+    axes.set_yticks(range(len(lines)), [_wrap(line.title, 30) for line in lines])
+    axes.set(xlabel=_quantity(suite), xlim=_limits(suite, 0.02), ylim=(len(lines) - 0.5, -0.5))
+    axes.grid(False, axis="y")
+    return _finish(figure, suite)
+
+
+def _group_map(suite: Comparison) -> Figure:
+    """One method, with a row for each group and a column for each part of the robot."""
+    [(method, runs)], cells = suite.runs.items(), {}
+    for trial in runs[0]:
+        name, group = trial.condition.name, trial.condition.group
+        score = suite.scores[method][Line("mean", name)].mean * suite.axis[1]
+        if group:
+            cells[group, name.removeprefix(f"{group}, ")] = score
+    parts, rows = (
+        list(dict.fromkeys(part for _, part in cells)),
+        [line.title for line in suite.lines],
+    )
+    values = np.array([[cells.get((row, part), np.nan) for part in parts] for row in rows])
+    values = np.column_stack([values, _estimates(suite, suite.lines)[0, 0]])
+    return _heat_map(suite, values, rows, [*parts, "worst"], (0, len(parts)), suite.axis[0])
+
+
+def _heat_map(
+    suite: Comparison, values: Array, rows: Sequence[str], columns: Sequence[str],
+    totals: tuple[int, int], quantity: str | None = None,
+) -> Figure:  # fmt: skip
+    """The totals begin at this row or this column."""
+    size = max(_WIDTH, 2 + 0.3 * len(columns)), 1.6 + 0.17 * len(rows)
+    figure = PaperFigure((min(size[0], _MAX_SIZE), min(size[1], _MAX_SIZE)))
+    axes, (low, high) = figure.subplots(), _limits(suite, 0)
+    image = axes.imshow(values, "viridis", vmin=low, vmax=high, aspect="auto", interpolation="none")
+    digits = 2 if high - low < 5 else 0
+    for (row, column), value in np.ndenumerate(values if max(size) < _MAX_SIZE else values[:0]):
+        if not math.isnan(value):
+            colour = "black" if value > low + 0.55 * (high - low) else "white"
+            axes.text(
+                column,
+                row,
+                f"{value:z.{digits}f}",
+                color=colour,
+                size=6.5,
+                ha="center",
+                va="center_baseline",
+            )
+    for draw, first in zip((axes.axhline, axes.axvline), totals, strict=True):
+        if first:
+            draw(first - 0.5, color="white", linewidth=2.5)
+    axes.set_yticks(range(len(rows)), [_wrap(name, 30, 1) for name in rows], size=8)
+    titles = [_wrap(name, 30, 1) for name in columns]
+    axes.set_xticks(
+        range(len(columns)), titles, size=8, rotation=45, ha="right", rotation_mode="anchor"
+    )
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    figure.colorbar(image, label=quantity or _quantity(suite), aspect=30, pad=0.02)
+    name = f"{next(iter(suite.runs))} on " if len(suite.runs) == 1 else ""
+    figure.suptitle(_wrap(f"{name}{_title(suite)}", 70), fontsize="medium")
+    return figure
+
+
+def _estimates(suite: Comparison, lines: Sequence[Line]) -> Array:
+    """[(mean, low, high), method, line], in the units of the axis."""
+    table = [[each.get(line, UNKNOWN)[:3] for line in lines] for each in suite.scores.values()]
+    return np.array(np.moveaxis(np.array(table), 2, 0) * suite.axis[1])
+
+
+def _limits(suite: Comparison, margin: float) -> tuple[float, float]:
+    """They show 0, and all of a share or of a reward from 0 to 1."""
+    means = [score.mean for each in suite.scores.values() for score in each.values()]
+    low, high = np.nanmin([0, *means]), np.nanmax([0, *means])
+    high = 1 if suite.bounds[1] == 1 or high == low else high
+    pad = margin * (high - low)
+    return (low - pad) * suite.axis[1], (high + pad) * suite.axis[1]
+
+
+def _quantity(suite: Comparison) -> str:
+    grouped = any(line.statistic == "worst" for line in suite.lines)
+    return suite.axis[0] + ", with each fault where it does most harm" * grouped
+
+
+def _title(suite: Comparison) -> str:
+    return f"{suite.suite}: {len(suite.report.seeds):,} episodes a condition"
+
+
+def _finish(figure: Figure, suite: Comparison, spread: str | None = None) -> Figure:
+    spread = spread or "95% intervals" + " over seeds" * bool(suite.report.methods)
+    figure.suptitle(_wrap(f"{_title(suite)}, {spread}", 80), fontsize="medium")
+    handles = [Line2D([], [], **_look(i)) for i in range(len(suite.runs))]
+    names = [_wrap(name, 60) for name in suite.runs]
+    columns = max(1, 80 // (8 + max(map(len, names))))
+    figure.legend(handles, names, loc="outside lower center", ncols=columns)
+    return figure
+
+
+def _look(method: int) -> dict[str, Any]:
+    return {"color": COLOURS[method], "marker": MARKERS[method]}
+
+
+def _wrap(text: str, width: int, lines: int = 2) -> str:
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")

@@ -1,7 +1,7 @@
 """What the evaluator asks of a policy, and adapters for the other things that users hand it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model
+from gym_robust_nav.settings import plain
+from gym_robust_nav.task import TASKS
 
 MAX_NAME = 200  # characters
 
@@ -18,7 +20,7 @@ class Policy(Protocol):
     """Acts in a batch of episodes at once.
 
     It may also have `env_id`, `env_settings` and `max_episode_steps`, which say where it is tested
-    by default, and a `name` and a `note` for the report.
+    by default, and a `name`, a `note` and its `training_steps` for the report.
     """
 
     def reset(self, seeds: Array) -> None:
@@ -74,21 +76,55 @@ def as_policy(given: Any) -> Policy:
     )
 
 
-def name_policies(given: Any) -> dict[str, Any]:
-    """One policy, a list or a dict of them, by name. Repeated names are numbered."""
-    if isinstance(given, Mapping):
-        named = dict(given)
-    else:
+def name_policies(given: Any) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    """The policies by name, and the names of each method's runs. Repeated names are numbered.
+
+    A list in a dict holds one method's training seeds. Beside one, a lone policy is a method too.
+    """
+    if not isinstance(given, Mapping):
         listed = given if isinstance(given, list | tuple) else [given]
         names = [_own_name(policy) for policy in listed]
         counts = Counter(names)
         names = [name if counts[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
-        named = dict(zip(names, listed, strict=True))
-    if not named:
+        given = dict(zip(names, listed, strict=True))
+    if not given:
         raise ValueError("give at least one policy")
-    for name in named:
+    named: dict[str, Any] = {}
+    methods = {}
+    for name, each in given.items():
         check_name("a policy", name)
-    return named
+        runs = {name: each}
+        if isinstance(each, list | tuple):
+            runs = {f"{name} #{i}": run for i, run in enumerate(each, 1)}
+            _check_runs(name, each)
+        if clash := sorted(runs.keys() & named.keys()):
+            raise ValueError(f"two policies would be named {clash[0]!r}")
+        named.update(runs)
+        methods[name] = list(runs)
+    return named, methods if list(methods) != list(named) else {}
+
+
+def _check_runs(method: str, runs: Sequence[Any]) -> None:
+    if not runs or len({*map(id, runs)}) < len(runs):
+        raise ValueError(f"the method {method!r} needs one or more runs, and each only once")
+    first, *others = map(_training_env, runs)
+    for number, other in enumerate(others, 2):
+        for key in {**first, **other}:
+            if first.get(key) != other.get(key):
+                raise ValueError(
+                    f"the runs of {method!r} were trained on different envs: {key} is "
+                    f"{first.get(key)!r:.60} in run 1, and {other.get(key)!r:.60} in run {number}"
+                )
+
+
+def _training_env(policy: Any) -> dict[str, Any]:
+    env_id, steps = getattr(policy, "env_id", None), getattr(policy, "max_episode_steps", None)
+    found = {"env_id": env_id, "max_episode_steps": steps}
+    if env_id and env_id in TASKS:
+        found |= TASKS[env_id]().to_dict() | {
+            "max_episode_steps": steps or TASKS[env_id].step_limit
+        }
+    return found | dict(plain(getattr(policy, "env_settings", {})))
 
 
 def check_name(owner: str, name: object) -> None:

@@ -36,6 +36,8 @@ class SavedTrial(msgspec.Struct):
     condition: str
     steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)]  # the limit
     env: dict[str, Any]
+    score_after: int = 0
+    own_env: bool = False  # A user's function made it, or wrappers were round it.
 
 
 class _Manifest(msgspec.Struct):
@@ -46,6 +48,7 @@ class _Manifest(msgspec.Struct):
     sources: dict[str, Source]
     trials: list[SavedTrial]
     batch_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)] = 1  # format 1 lacks it
+    outside: bool = False  # Its env has no task.
 
 
 class _Row(msgspec.Struct):
@@ -134,6 +137,8 @@ def _read_manifest(path: Path) -> _Manifest:
         data = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
         check_version(data.get("format"), FORMAT)
         manifest = msgspec.convert(data, _Manifest)
+        if manifest.outside:
+            raise ValueError(f"only tasks can be filmed: save trajectories of {manifest.env_id!r}")
         if manifest.env_id not in TASKS:  # `gym.make` would import whatever module it names
             raise ValueError(unregistered("task", manifest.env_id, list(TASKS)))
         for trial in manifest.trials:

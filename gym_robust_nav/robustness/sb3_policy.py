@@ -26,6 +26,7 @@ class SB3Policy:
 
     def __init__(self, model: Any, exploring: bool | None = None, normalize: Any = None) -> None:
         self.name, self._model = type(model).__name__, model
+        self.training_steps = model.num_timesteps
         self._normalizer = _find_normalizer(model, normalize)
         self._actor = getattr(model.policy, "actor", model.policy)
         stochastic = hasattr(self._actor, "action_dist")

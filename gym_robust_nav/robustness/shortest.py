@@ -1,27 +1,22 @@
 """The shortest way to the target in the world where an episode began, and metrics that use it."""
 
 import copy
-from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.geometry.paths.corners import START, TARGET, list_corners
-from gym_robust_nav.geometry.paths.tangents import new_search, search_world
+from gym_robust_nav.geometry.capsules import EMPTY
+from gym_robust_nav.geometry.paths.lengths import shortest_lengths
 from gym_robust_nav.geometry.scene import HOME
-from gym_robust_nav.robustness.intervals import Bounds
 from gym_robust_nav.robustness.metrics import SHARE, Batch, Metric
 from gym_robust_nav.sim.simulation import Simulation
-from gym_robust_nav.threads import run_threads
 
 # A search may weigh so many tangents. One that serves all episodes may cost more.
 VARIANT_WORK = 20_000_000
 ORIGINAL_WORK = 1_000_000_000
-
-Problem = list[float]  # It holds the variant, and the places of the start and the target.
 
 
 class ShortestPaths:
@@ -38,67 +33,46 @@ class ShortestPaths:
         self._variants = [scenario.variants for scenario in simulation.scenarios]
         if task.drift_every or task.animate:
             self._variants = copy.deepcopy(self._variants)
-        self._lengths, self._searched = (
-            np.full(simulation.size, np.nan),
-            np.zeros(simulation.size, bool),
-        )
+        self._lengths = np.full(simulation.size, np.nan)
+        self._searched = np.zeros(simulation.size, bool)
 
-    def watch(self, step: int) -> None:
-        pass
+    def lengths(self, threads: int = 1, needed: Array | None = None) -> Array:
+        """Up to the point of arrival. It is NaN past the limit of work, and unless `needed`.
 
-    def lengths(self, needed: Array, threads: int = 1) -> Array:
-        """Up to the point of arrival. It is NaN where not needed, and past the limit of work."""
+        By default, the envs that have succeeded need it.
+        """
+        needed = self._simulation.each("success") if needed is None else needed
         for index in np.unique(self._maps[needed & ~self._searched]).tolist():
             envs = np.flatnonzero(needed & ~self._searched & (self._maps == index))
-            problems, rows = np.unique(self._problems[envs], axis=0, return_inverse=True)
-            self._lengths[envs] = self._solve(index, problems.tolist(), threads)[rows]
+            self._lengths[envs] = self._solve(index, envs, threads)
         self._searched |= needed
         arrival = getattr(self._simulation.task, "target_radius", 0)
         return np.where(needed, self._lengths - arrival, np.nan)
 
-    def _solve(self, index: int, problems: list[Problem], threads: int) -> Array:
-        scenario = self._simulation.scenarios[index]
+    def _solve(self, index: int, envs: Array, threads: int) -> Array:
+        scenario, variants = self._simulation.scenarios[index], self._variants[index]
+        if (
+            variants.shapes and scenario.variants.shapes
+        ):  # A shape that has moved is not in the way.
+            rows = self._problems[envs, 0].astype(int)
+            blocks, now = variants.shapes.blocks[rows], scenario.variants.shapes.blocks[rows]
+            moved = (blocks != now).any(axis=2, keepdims=True)
+            variants.shapes.blocks[rows] = np.where(moved, np.reshape(EMPTY, (-1, 1)), blocks)
+        search = partial(shortest_lengths, scenario.scene._replace(radius=self._radius), variants)
+        problems, which = np.unique(self._problems[envs], axis=0, return_inverse=True)
         ends = scenario.setup.search
-        original = [HOME, *ends.start, *ends.target] if ends else None
-        if problems == [original]:
-            return self._search(index, problems, ORIGINAL_WORK, 1)
-        if original and np.isnan(self._search(index, [original], VARIANT_WORK, 1)):
-            return np.full(len(problems), np.nan)  # Its variants are as hard.
-        return self._search(index, problems, VARIANT_WORK, threads)
-
-    def _search(self, index: int, problems: list[Problem], limit: int, threads: int) -> Array:
-        scene = self._simulation.scenarios[index].scene._replace(radius=float(self._radius))
-        corners, variants = list_corners(scene), self._variants[index]
-        waiting, lengths = deque(enumerate(problems)), np.empty(len(problems))
-
-        def work(thread: int) -> None:
-            search = new_search(scene, *corners, limit)
-            try:
-                with suppress(IndexError):  # None is waiting any more.
-                    while True:
-                        i, (variant, *ends) = waiting.popleft()
-                        search.originals[:2, START], search.originals[:2, TARGET] = (
-                            ends[:2],
-                            ends[2:],
-                        )
-                        lengths[i] = search_world(scene, variants, int(variant), search)
-            finally:
-                waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
-
-        run_threads(min(threads, len(problems)), work)
-        return lengths
+        original = [[HOME, *ends.start, *ends.target]] if ends else []
+        if problems.tolist() == original:
+            return search(original, ORIGINAL_WORK)[which]
+        if original and np.isnan(search(original, VARIANT_WORK)):
+            return np.full(len(envs), np.nan)  # Its variants are as hard.
+        return search(problems.tolist(), VARIANT_WORK, threads)[which]
 
 
 def _shortest(batch: Batch) -> Any:
     if not batch.path_ratio:
-        return np.full(batch.simulation.size, np.nan)
-    return batch.watchers[ShortestPaths].lengths(batch.each("success"), batch.threads)
-
-
-def _ratio_bounds(batch: Batch) -> Bounds:
-    """No path is longer than one that goes as fast as the fastest did, up to the step limit."""
-    speed = np.ceil((batch.each("path_length") / batch.each("steps")).max())
-    return 0, speed * batch.step_limit / np.nanmin([np.inf, *_shortest(batch)])
+        return np.full(len(batch.steps), np.nan)
+    return batch.watched(ShortestPaths, lambda paths: paths.lengths(batch.threads))
 
 
 def _weighted_success(batch: Batch) -> Array:
@@ -130,7 +104,6 @@ SHORTEST_PATH = Metric(
 PATH_RATIO = Metric(
     "path_ratio",
     lambda batch: batch.each("path_length") / _shortest(batch),
-    _ratio_bounds,
     heading="path/shortest",
     watcher=ShortestPaths,
 )

@@ -18,7 +18,7 @@ from gym_robust_nav._native import Array
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = "osD^vP"
+MARKERS = "osD^vPX"
 _STYLE: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
@@ -43,6 +43,14 @@ def paper_style() -> Iterator[None]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
         yield
+
+
+class PaperFigure(Figure):
+    """It keeps the style when a user saves it, outside `paper_style`."""
+
+    def savefig(self, *arguments: Any, **keywords: Any) -> None:
+        with paper_style():
+            super().savefig(*arguments, **keywords)
 
 
 def plot_band(

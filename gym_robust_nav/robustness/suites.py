@@ -10,7 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from gym_robust_nav.robustness.conditions import Condition, Suite, read_suite
-from gym_robust_nav.robustness.fault_suites import dead_sensors, random_sensor_faults
+from gym_robust_nav.robustness.fault_suites import (
+    dead_sensors,
+    each_sensor_faults,
+    random_sensor_faults,
+)
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.task import Task
 
@@ -50,6 +54,8 @@ def _layouts(task: Task) -> list[Condition]:
 
 
 def _nothing_moves(task: Task) -> str | None:
+    if not task.is_simulated:
+        return "the env is not one of this package's tasks"
     if not task.displacement:
         return "displacement is 0"
     return None if task.can_move() else "nothing on the map can move (coverage= adds obstacles)"
@@ -57,6 +63,10 @@ def _nothing_moves(task: Task) -> str | None:
 
 def _no_clutter(task: Task) -> str | None:
     return None if task.has_clutter() else "the map has no generated clutter (coverage= adds some)"
+
+
+def _no_sensors(task: Task) -> str | None:
+    return None if task.sensors() else "the env's observation is no Box, and so has no sensors"
 
 
 def arenas(**keywords: Any) -> list[Condition]:
@@ -71,8 +81,9 @@ SUITES = {
     "disturbance-v0": SuiteMaker(_disturbance, "Obstacles moved (%)", _nothing_moves),
     "drift-v0": SuiteMaker(_drift, unfit=_nothing_moves),
     "layouts-v0": SuiteMaker(_layouts, unfit=_no_clutter),
-    "dead-sensors-v0": SuiteMaker(dead_sensors),
+    "dead-sensors-v0": SuiteMaker(dead_sensors, unfit=_no_sensors),
     "faults-v0": SuiteMaker(random_sensor_faults),
+    "faults-v1": SuiteMaker(each_sensor_faults),
 }
 
 

@@ -1,92 +1,152 @@
-"""A report as tables for the terminal."""
+"""A report as tables for the terminal. Names are `Text`, which rich does not read as markup."""
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from gym_robust_nav.robustness.intervals import Estimate
-from gym_robust_nav.robustness.measurements import Measurements, Row
+from gym_robust_nav.robustness.comparison import MEAN, WORST, Comparison
+from gym_robust_nav.robustness.intervals import UNKNOWN, Estimate
+from gym_robust_nav.robustness.measurements import Measurements
 
-# A rule of hyphens under the headings, which any encoding can print.
-_RULED_HEAD = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
+_MOST_IN_DETAIL = 2  # Up to so many policies each get a table of all the metrics.
+_MOST_COLUMNS = 6  # Up to so many stand side by side. More get only a line each.
+# It has a rule of hyphens under the headings, which any encoding can print.
+_RULED_HEAD = box.Box("    \n    \n -- \n    \n -- \n" + "    \n" * 3, ascii=True)
 
 
-def print_tables(report: Measurements, console: Console | None = None) -> None:
+def print_tables(
+    report: Measurements, suites: Iterable[Comparison], console: Console | None = None
+) -> None:
     console = console or Console()
-    for part in _parts(report):
-        console.print(part)
+    episodes = f"{len(report.seeds):,} episodes a condition"
+    intervals = "95% intervals" + " over training seeds" * bool(report.methods)
+    console.print(Text(f"{report.env_id}: {episodes}, seed {report.seed}, [{intervals}]"))
+    for suite in suites:
+        for part in _parts(suite):
+            console.print(part)
+    for note in report.notes:
+        console.print(Text(f"\n{note}", "yellow"))
 
 
-def tables_as_text(report: Measurements) -> str:
+def tables_as_text(report: Measurements, suites: Iterable[Comparison]) -> str:
     text = io.StringIO()
-    print_tables(report, Console(file=text, width=100, color_system=None, force_jupyter=False))
+    console = Console(file=text, width=100, color_system=None, force_jupyter=False)
+    print_tables(report, suites, console)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def _parts(report: Measurements) -> Iterator[RenderableType]:
-    """Names are always `Text`, which rich does not read as markup."""
-    count = f"{len(report.seeds):,} episodes a condition"
-    yield Text(f"{report.env_id}: {count}, seed {report.seed}, [95% intervals]")
-    for worst in report.worst:
-        trials = report.suites[worst["suite"]][worst["policy"]]
-        shown = trials[0].metrics
-        columns = {
-            metric: [report.estimate(trial, metric) for trial in trials]
-            for metric in shown
-            if shown[metric].heading
-        }
-        columns = {metric: cells for metric, cells in columns.items() if any(c.n for c in cells)}
-        style = shown[trials[0].main].style
-        table = _table([shown[metric].heading for metric in columns])
-        for trial, first, *rest in zip(trials, *columns.values(), strict=True):
-            styles = [shown[metric].style for metric in columns][1:]
-            others = [_number(cell.mean, each) for cell, each in zip(rest, styles, strict=True)]
-            table.add_row(Text(trial.condition.name), _interval(first, style), *others)
-        limits = {trial.steps for trial in trials}
-        limit = f", up to {limits.pop():,} steps" if len(limits) == 1 else ""
-        yield Text(f"\n{worst['policy']} on {worst['suite']}{limit}", "bold")
-        yield table
-        if len(trials) > 1:
-            yield Text(f"worst: {worst['condition']}, ") + _interval(_estimate(worst), style)
-
-    # The files compare every pair. Here each policy meets the first.
-    tables: dict[tuple[str, str], Table] = {}
-    for row in report.differences:
-        main, (heading, style) = next(
-            iter(report.suites[row["suite"]][row["policy"]][0].metrics.items())
-        )
-        if row["metric"] == main and row["versus"] == report.policies[0]:
-            table = tables.setdefault((row["suite"], row["policy"]), _table([heading]))
-            table.add_row(Text(row["condition"]), _interval(_estimate(row), "+" + style))
-    for (suite, policy), table in tables.items():
-        yield Text(f"\n{policy} minus {report.policies[0]} on {suite}, paired", "bold")
-        yield table
-    for note in report.notes:
-        yield Text(f"\n{note}", "yellow")
+def number(value: float, style: str) -> str:
+    return "-" if math.isnan(value) else format(value, style)
 
 
-def _table(headings: list[str]) -> Table:
-    table = Table(box=_RULED_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("condition", overflow="fold")
-    for heading in headings:
-        table.add_column(heading, justify="right", no_wrap=True)
+def count(value: float) -> str:
+    for size, letter in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if value >= 0.9995 * size:
+            return f"{value / size:.3g}{letter}"
+    return number(value, ".0f")
+
+
+def _parts(suite: Comparison) -> Iterator[RenderableType]:
+    methods, heading = list(suite.runs), suite.label.heading or suite.metric
+    in_detail = len(methods) <= _MOST_IN_DETAIL and not suite.report.methods
+    for policy in methods if in_detail else ():
+        yield from _details(suite, policy)
+    if not in_detail and len(methods) <= _MOST_COLUMNS and len(suite.lines) > 1:
+        yield Text(f"\n{heading} on {suite.suite}", "bold")
+        yield _side_by_side(suite)
+    if len(methods) > 1 or not in_detail:
+        yield Text(f"\n{heading} over all of {suite.suite}", "bold")
+        yield from _totals(suite)
+
+
+def _details(suite: Comparison, policy: str) -> Iterator[RenderableType]:
+    report, [trials], scores = suite.report, suite.runs[policy], suite.scores[policy]
+    worst_first = sorted(trials, key=lambda trial: report.estimate(trial).mean)
+    shown = {
+        line: next(t for t in worst_first if suite.line_of(t) == line)
+        for line in suite.lines
+        if line in scores
+    }
+    others = {
+        label: [report.estimate(trial, metric).mean for trial in shown.values()]
+        for metric, label in [*trials[0].metrics.items()][1:]
+    }
+    others = {
+        label: means
+        for label, means in others.items()
+        if label.heading and not all(map(math.isnan, means))
+    }
+    table = _table("condition", [suite.label.heading, *(label.heading for label in others)])
+    for i, (line, trial) in enumerate(shown.items()):
+        cells = (number(means[i], label.style) for label, means in others.items())
+        table.add_row(Text(trial.condition.name), _interval(suite, scores[line]), *cells)
+    limits = {trial.steps for trial in trials}
+    limit = f", up to {limits.pop():,} steps" if len(limits) == 1 else ""
+    yield Text(f"\n{policy} on {suite.suite}{limit}", "bold")
+    yield table
+    if len(trials) > 1:
+        yield Text("mean: ") + _interval(suite, scores[MEAN])
+        yield Text(f"worst: {suite.worst_condition(policy)}, ") + _interval(suite, scores[WORST])
+
+
+def _side_by_side(suite: Comparison) -> Table:
+    grouped = any(line.statistic == "worst" for line in suite.lines)
+    table = _table("fault, at its worst" if grouped else "condition", list(suite.runs))
+    for line in suite.lines:
+        scores = [each.get(line, UNKNOWN) for each in suite.scores.values()]
+        table.add_row(Text(line.title), *(number(s.mean, suite.label.style) for s in scores))
     return table
 
 
-def _estimate(row: Row) -> Estimate:
-    return Estimate(*(row[field] for field in Estimate._fields))
+def _totals(suite: Comparison) -> Iterator[RenderableType]:
+    """The files compare every pair. Here each meets the first."""
+    methods, first, lines = (
+        suite.report.methods,
+        next(iter(suite.runs)),
+        [*dict.fromkeys([MEAN, *suite.totals])],
+    )
+    if methods:
+        headings = ["seeds", "steps", *(line.title for line in lines)]
+    else:
+        headings = [*(line.title for line in lines), "mean less first"]
+    table, gaps = (
+        _table("method" if methods else "policy", headings),
+        _table(f"less {first}", [line.title for line in lines]),
+    )
+    for name, scores in suite.scores.items():
+        cells = [_interval(suite, scores[line]) for line in lines]
+        less = [
+            _interval(suite, suite.difference(name, first, line), "+")
+            for line in (lines if methods else [MEAN])
+        ]
+        if methods:
+            table.add_row(
+                Text(name), str(len(methods[name])), count(suite.training_steps(name)), *cells
+            )
+            if name != first:
+                gaps.add_row(Text(name), *less)
+        else:
+            table.add_row(Text(name), *cells, *(less if name != first else ()))
+    yield table
+    if gaps.rows:
+        yield Text()
+        yield gaps
 
 
-def _interval(estimate: Estimate, style: str) -> Text:
-    mean, low, high = (_number(value, style) for value in estimate[:3])
+def _table(first: str, headings: Sequence[str]) -> Table:
+    table = Table(box=_RULED_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(Text(first), overflow="fold")
+    for heading in headings:
+        table.add_column(Text(heading), justify="right", overflow="fold")
+    return table
+
+
+def _interval(suite: Comparison, estimate: Estimate, sign: str = "") -> Text:
+    mean, low, high = (number(value, sign + suite.label.style) for value in estimate[:3])
     interval = " (n = 1)" if estimate.n == 1 and low == high else f" [{low}, {high}]"
     return Text.assemble(mean, (interval.replace("%", ""), "dim"))
-
-
-def _number(value: float, style: str) -> str:
-    return "-" if math.isnan(value) else format(value, style)

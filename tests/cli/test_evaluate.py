@@ -20,7 +20,14 @@ from trainers.cli import main
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SUITE = '[[conditions]]\nname = "short"\nsteps = 60\n'
-MODULE = "import numpy as np\ndef ahead(seen):\n    return np.ones((len(seen), 2))\n"
+MODULE = """
+import gymnasium as gym, numpy as np
+ahead = lambda seen: np.ones((len(seen), 2))
+push = lambda seen: np.ones(len(seen), int)
+boxed = lambda: gym.make("KheperaWallFollow-v1", 40, map="box")
+halved = lambda env: gym.wrappers.TransformReward(env, lambda reward: reward / 2)
+effort = lambda episode: abs(episode.actions).mean()
+"""
 
 
 def run(command):
@@ -119,6 +126,13 @@ def test_replay_picks_the_lowest_score_of_a_table_that_a_spreadsheet_has_saved(r
         ("evaluate my_robots:ahead", "give env_id"),
         ("evaluate my_robots:astern", "cannot import the policy my_robots:astern"),
         ("evaluate report/summary.csv", "cannot read"),
+        ("evaluate a=gnp-paper a=gnp-robust", "trained on different envs"),
+        ("evaluate a=gnp-paper b=gnp-paper", "given twice"),
+        ("evaluate a=absent*", "no such file or folder"),
+        ("evaluate nav-scripted --trajectories 1", "give --out"),
+        ("evaluate nav-scripted --keywords [1]", "must be a JSON object"),
+        ("evaluate nav-scripted --wrappers my_robots:absent", "cannot import the wrapper"),
+        ("evaluate nav-scripted --data .", "no effect"),
         ("replay .", "not a report's folder"),
         ("replay report --row 9", "from 0 to 8"),
         ("replay report --row 6", "runs code"),
@@ -187,3 +201,42 @@ def test_a_policy_whose_rounding_varies_with_its_batch_replays(report):
     evaluate(Rounding(), KHEPERA, Condition("short", steps=20), 5, batch_size=3, out="r")
     for row in range(5):
         assert film(read_episode("r", row), Rounding(), 2)
+
+
+def test_a_sweeps_folder_and_named_groups_are_methods(report, capsys):
+    Path("grid.toml").write_text(
+        'algorithm = "gnp"\npreset = "paper"\nseeds = 2\n[settings]\ngenerations = 1\n'
+        "population = 8\nmax_episode_steps = 20\n[grid]\nlearning = [true, false]\n"
+    )
+    assert run("sweep grid.toml --out grid --workers 1") == 0
+    options = "khepera-scripted --suite nominal --episodes 2 --start wall"
+    assert run(f"evaluate grid {options} --out a") == 0
+    named = "off=grid/runs/learning=false* on=grid/runs/learning=true,seed=0"
+    assert run(f"evaluate {named} on=grid/runs/learning=true,seed=1 {options} --out b") == 0
+    assert [row["return"] for row in rows("a")] == [row["return"] for row in rows("b")]
+    assert [row["method"] for row in rows("b")[::4]] == ["off", "on", "khepera-scripted"]
+    assert "too few seeds" in capsys.readouterr().out and run("replay b --row 6 --frames 2") == 0
+
+    found = evaluate(trainers.load_methods("grid"), None, "nominal", 2, start="wall")
+    assert [row["return"] for row in found.rows] == [float(row["return"]) for row in rows("a")[:8]]
+    assert list(found.methods) == ["learning=false", "learning=true"]
+    assert min(found.training_steps.values()) >= 8 * 20
+
+
+def test_a_users_env_wrappers_and_metrics_are_options_that_a_replay_needs_again(report, capsys):
+    env = "--env my_robots:boxed --wrappers my_robots:halved"
+    options = "--metrics my_robots:effort --trajectories 1 --suite nominal --episodes 2 --noise 0"
+    assert run(f"evaluate khepera-scripted {env} {options} --out r") == 0
+    with np.load("r/trajectories.npz") as saved:
+        assert float(rows("r")[0]["effort"]) == pytest.approx(abs(saved["0/actions"]).mean())
+        assert saved["0/rewards"].shape == (40,) and saved["0/rewards"].max() == 0.5
+    assert run("replay r --frames 2") == 2 and "never picks code" in capsys.readouterr().err
+    assert run(f"replay r --frames 2 {env}") == 0
+
+
+def test_the_command_takes_any_id(report, capsys):
+    options = '--env CartPole-v1 --keywords {"sutton_barto_reward":true} --episodes 2 --out r'
+    assert run(f"evaluate my_robots:push {options}") == 0
+    assert "sensor 3 dead" in capsys.readouterr().out
+    assert {row["return"] for row in rows("r")} == {"-1.0"}
+    assert run("replay r") == 2 and "only tasks can be filmed" in capsys.readouterr().err

@@ -8,10 +8,13 @@ import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION, evaluate
 from gym_robust_nav.maps import Map
-from gym_robust_nav.robustness import Condition, Suite, episodes
+from gym_robust_nav.robustness import Condition, Suite, compiled, runners
 from gym_robust_nav.robustness.intervals import estimate_bounded
-from gym_robust_nav.robustness.scripted import ScriptedNavigator, ScriptedWallFollower
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from gym_robust_nav.sim.controller import Controller, ControllerPolicy
+from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
+from gym_robust_nav.tasks.navigation.baseline import ScriptedNavigator
+from trainers import load_policy
 
 MOVE, WAIT = 0, 3
 NOISY = [{"kind": "noise", "sensor": "random", "value": 0.05, "start": 20}]
@@ -64,8 +67,8 @@ CASES = [
 
 @pytest.mark.parametrize(("policy", "settings"), CASES)
 def test_rows_do_not_depend_on_batch_size_or_threads(monkeypatch, policy, settings):
-    monkeypatch.setattr(episodes, "_LANES_A_THREAD", 2)
-    monkeypatch.setattr("gym_robust_nav.sim.simulation._LANES_A_THREAD", 2)
+    monkeypatch.setattr(runners, "_ENVS_A_THREAD", 2)
+    monkeypatch.setattr("gym_robust_nav.sim.simulation._ENVS_A_THREAD", 2)
     condition = Condition("busy", settings, steps=300)
     first, *others = (
         evaluate(policy(), None, condition, 9, batch_size=size, threads=threads).rows
@@ -146,7 +149,7 @@ def test_keywords_replace_the_policys_own_and_conditions_replace_both():
     homebody.env_settings = {"map": "box", "noise": 0.5, "start": "fixed"}
     suite = [Condition("a", steps=2), Condition("b", {"noise": 3}, steps=2)]
     report = evaluate({"one": homebody, "two": ahead}, None, suite, 1, noise=2, map="maze")
-    found = [(t.config.map, t.config.noise, t.config.start) for t in report.trials]
+    found = [(t.task.map, t.task.noise, t.task.start) for t in report.trials]
     assert found == [("maze", noise, start) for start in ("fixed", "wall") for noise in (2, 3)]
     assert "their own start, so" in report.notes[0]
 
@@ -190,7 +193,20 @@ def test_nan_for_an_episode_that_is_over_is_ignored():
     ("arguments", "message"),
     [
         ({"env_id": None}, "give env_id"),
-        ({"env_id": "CartPole-v1"}, "only in RobustNav-v0 or KheperaWallFollow-v0"),
+        ({"env_id": "Nowhere-v0"}, "cannot make the env.*Nowhere"),
+        ({"env_id": "nowhere:Mine-v0"}, "cannot import the module"),
+        ({"env_id": 3}, "an id or a function"),
+        ({"env_id": lambda: 3}, "must make a Gymnasium env"),
+        ({"wrappers": ["gymnasium.wrappers:ClipAction"]}, "functions of an env"),
+        ({"wrappers": [lambda env: None]}, "must return an env"),
+        ({"metrics": [len]}, "metrics must be a dict"),
+        ({"metrics": {"bumps": len}}, "already has a metric named 'bumps'"),
+        ({"metrics": {"seed": len}}, "already has a metric named 'seed'"),
+        ({"trajectories": 201}, "trajectories must be"),
+        ({"data": "."}, "data would have no effect"),
+        ({"policy": {"mine": []}}, "one or more runs"),
+        ({"policy": {"mine": [ahead, ahead]}}, "each only once"),
+        ({"policy": {"a": [ahead], "a #1": ahead}}, "two policies would be named"),
         ({"policy": ScriptedNavigator()}, "'nav-scripted' is for RobustNav-v0"),
         ({"policy": ScriptedWallFollower}, "give an instance"),
         ({"policy": "gnp-robust"}, "load_policy"),
@@ -198,7 +214,7 @@ def test_nan_for_an_episode_that_is_over_is_ignored():
         ({"policy": {"\x1b[2J": ahead}}, "printable"),
         ({"suite": "dead-sensor"}, "did you mean 'dead-sensors'"),
         ({"suite": "faults-v9"}, "unknown suite"),
-        ({"suite": ["faults", "faults-v0"]}, "given twice"),
+        ({"suite": ["faults", "faults-v1"]}, "given twice"),
         ({"suite": []}, "one or more"),
         ({"suite": [{"name": "a"}, {"name": "a"}]}, "2 conditions named 'a'"),
         ({"suite": [{"name": "a", "step": 3}]}, "did you mean 'steps'"),
@@ -229,3 +245,43 @@ def test_bad_arguments_are_refused_before_any_episode(arguments, message):
 def test_importing_the_package_does_not_load_the_evaluator():
     code = "import sys, gym_robust_nav; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("gnp-robust", {"map": "garden", "disturbance": 1.0, "drift_every": 33, "faults": NOISY}),
+        ("gp-robust", {"size": (200, 150), "coverage": 0.1, "layout": None}),
+    ],
+)
+def test_a_champions_compiled_steps_give_the_rows_of_one_call_a_step(monkeypatch, name, settings):
+    monkeypatch.setattr(compiled, "_STEPS_A_THREAD", 1)
+    champion, calls = load_policy(name), []
+
+    class Stepped:
+        reset = champion.reset
+
+        def act(self, observations, rewards):
+            calls.append(1)
+            return champion.act(observations, rewards)
+
+    condition = Condition(
+        "a", champion.env_settings | settings, steps=303, score_after=7, curve=True
+    )
+    policies = champion, Stepped()
+    quick, slow = (
+        evaluate(p, champion.env_id, condition, 140, threads=2).trials[0] for p in policies
+    )
+    assert compiled.is_compiled(champion) and len(calls) > 100
+    assert len(np.unique(quick.outcomes["return"])) > 20
+    np.testing.assert_equal([quick.outcomes, quick.curve], [slow.outcomes, slow.curve])
+
+
+def test_a_compiled_controllers_later_nan_is_refused():
+    def act(agent, observation, reward, action):
+        agent.memory[0] += 1
+        action[0] = np.nan if agent.memory[0] > 20 else 1.0
+
+    policy = ControllerPolicy(Controller(act, np.zeros((1, 1)), memory_size=1), 8, (0, 0), False)
+    with pytest.raises(ValueError, match="each action must be 2 finite numbers"):
+        evaluate(policy, KHEPERA, "nominal", 3)

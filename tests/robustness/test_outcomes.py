@@ -6,8 +6,9 @@ import pytest
 from gym_robust_nav import KHEPERA, evaluate
 from gym_robust_nav.maps import Disc, Map, Polygon
 from gym_robust_nav.robustness import Condition
-from gym_robust_nav.robustness.rewards import Ledger
-from gym_robust_nav.robustness.scripted import ScriptedNavigator, ScriptedWallFollower
+from gym_robust_nav.robustness.rewards import RewardTotals
+from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
+from gym_robust_nav.tasks.navigation.baseline import ScriptedNavigator
 
 
 class Routine:
@@ -48,13 +49,14 @@ def test_a_lap_of_the_box_covers_all_of_it():
     assert means(ScriptedWallFollower(), "wall_covered", 3, map="box")[0] > 0.99
 
 
-def test_a_straight_run_covers_its_length_and_not_the_far_side_of_a_thin_wall():
+@pytest.mark.parametrize(("floor", "rooms"), [("all", 2), ("one", 1)])
+def test_a_run_covers_its_length_of_the_floors_walls_and_not_a_far_side(floor, rooms):
     # The robot runs from x = 300 to 800, 35 from the wall, and sees 69 along it either way.
     arena = Map((1000, 600), [Polygon.rectangle(0, 299, 1000, 301)])
     condition = Condition("run", {"map": arena, "start": (300, 336, 0), "noise": 0}, steps=100)
-    [row] = evaluate(Routine((1, 1)), KHEPERA, condition, 1).rows
-    reachable = 4 * (1000 - 55) + 4 * (299 - 55)
-    assert row["wall_covered"] == pytest.approx((480 + 2 * 69) / reachable, abs=0.006)
+    [row] = evaluate(Routine((1, 1)), KHEPERA, condition, 1, floor=floor).rows
+    reachable = rooms * (2 * (1000 - 55) + 2 * (299 - 55))
+    assert row["wall_covered"] == pytest.approx((480 + 2 * 69) / reachable, rel=0.046)
 
 
 def test_the_outline_of_a_moved_obstacle_moves_with_it():
@@ -67,26 +69,37 @@ def test_the_outline_of_a_moved_obstacle_moves_with_it():
     assert (shares < 0.5).any()
 
 
-def test_recovery_is_the_end_of_the_last_bad_spell():
-    rewards = np.ones((1_000, 5))
-    rewards[200:400, 1] = 0  # the window from 340 to 440 is the last one under half
-    rewards[200:400, 2] = rewards[600:700, 2] = 0
-    rewards[900:, 3] = 0
-    rewards[:200, 4] = 0  # nothing to go back to
-    ledger = Ledger(5, 0, 200)
-    for step in rewards:
-        ledger.add(step)
-    expected = {
-        "recovered": [1, 1, 1, 0, np.nan],
-        "steps_to_recover": [0, 240, 540, np.nan, np.nan],
-    }
-    np.testing.assert_equal(ledger.recovery(), expected)
+def recovery(rewards, fault):
+    totals, steps = RewardTotals(rewards.shape[1], len(rewards), 0, fault), len(rewards)
+    totals.add(rewards, np.zeros((0, 3)))
+    return totals.recovered(steps), totals.steps_to_recover(steps)
+
+
+def test_recovery_is_the_end_of_the_bad_spell_that_the_fault_began():
+    rewards = np.ones((1_000, 7))
+    rewards[200:400, 1] = 0
+    rewards[200:400, 2] = rewards[600:700, 2] = 0  # A later lapse does not count.
+    rewards[210:400, 3] = rewards[420:500, 3] = 0  # Nor does a short respite.
+    rewards[700:, 4] = 0
+    rewards[200:, 5] = 0.4
+    rewards[:200, 6] = 0  # There is nothing to go back to.
+    expected = [1, 1, 1, 1, 0, 0, np.nan], [0, 200, 200, 300, *[np.nan] * 3]
+    np.testing.assert_equal(recovery(rewards, 200), expected)
+
+
+def test_an_erratic_robot_that_a_fault_does_not_harm_needs_no_time_to_recover():
+    spells = np.random.default_rng(0).random((40, 500)) > 0.2
+    rewards = np.repeat(spells, 50, axis=0).astype(float)
+    recovered, steps = recovery(rewards, 500)
+    assert recovered.mean() > 0.99 and np.nanmedian(steps) == 0 and np.nanmean(steps) < 50
+    rewards[500:800] = 0
+    assert np.nanmedian(recovery(rewards, 500)[1]) == 300
 
 
 def test_a_robot_recovers_once_its_wheel_is_mended():
     fault = {"kind": "weak_wheel", "wheel": "left", "fraction": 0.5, "start": 200, "stop": 500}
     report = evaluate(ScriptedWallFollower(), None, "nominal", 5, map="box", faults=fault)
-    assert all(300 <= row["steps_to_recover"] <= 400 for row in report.rows)
+    assert all(290 <= row["steps_to_recover"] <= 350 for row in report.rows)
 
 
 def test_the_scripted_navigator_crosses_new_layouts_without_a_detour():

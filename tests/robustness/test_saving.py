@@ -6,9 +6,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 from gym_robust_nav import KHEPERA, evaluate
 from gym_robust_nav.robustness import Condition, Suite
-from gym_robust_nav.robustness.plots import suite_figure
-from gym_robust_nav.robustness.scripted import ScriptedWallFollower
-from gym_robust_nav.robustness.style import paper_style
+from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
 
 AWKWARD = r"=SUM(A1), [/bold] $\oops$ ../../ 壁"
 
@@ -50,8 +48,7 @@ def test_the_tables_keep_every_digit_and_names_stay_text(saved, name, table):
 def test_names_reach_the_terminal_and_the_figures_as_they_are(saved):
     report, folder = saved
     assert f"{AWKWARD} on noise" in (folder / "summary.txt").read_text("utf-8")
-    with paper_style():
-        [legend] = suite_figure(report, "noise").legends
+    [legend] = report.figure("noise").legends
     assert [text.get_text() for text in legend.texts] == ["_plain", AWKWARD]
     assert len(list(folder.glob("*.png"))) == len(list(folder.glob("*.pdf"))) == 3
     assert [path.name for path in folder.parent.parent.glob("*/*")] == ["report"]
@@ -60,8 +57,7 @@ def test_names_reach_the_terminal_and_the_figures_as_they_are(saved):
 def test_the_figure_and_tensorboard_show_the_summary_in_order_of_level(saved):
     report, folder = saved
     means = [report.estimate(report.trial(name, "_plain")).mean for name in "05"]
-    with paper_style():
-        line = suite_figure(report, "noise").axes[0].lines[0]
+    line = report.figure("noise").axes[0].lines[0]
     np.testing.assert_allclose(line.get_xydata().T, [[0, 5], means])
     events = (
         EventAccumulator(str(folder / "tensorboard" / "_plain")).Reload().Tensors("noise/score")
@@ -87,3 +83,11 @@ def test_nothing_is_overwritten(saved):
         with pytest.raises(ValueError, match=r"in use|no writable folder"):
             evaluate(lambda seen: pytest.fail("an episode began"), KHEPERA, out=target)
     assert {path: path.read_bytes() for path in folder.glob("*.*")} == before
+
+
+def test_tensorboard_has_no_curve_over_conditions_that_have_no_levels(saved):
+    report, folder = saved
+    events = EventAccumulator(str(folder / "tensorboard" / "_plain")).Reload()
+    [tag] = (tag for tag in events.Tags()["tensors"] if not tag.startswith("noise/"))
+    points = {event.step: event.tensor_proto.float_val[0] for event in events.Tensors(tag)}
+    assert points == pytest.approx(dict(enumerate(report.trial(AWKWARD, "_plain").curve.mean, 1)))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import evaluate
-from gym_robust_nav.task import NavigationConfig
-from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.maps import Disc, Map, Polygon
 from gym_robust_nav.robustness import Condition, shortest
-from gym_robust_nav.robustness.scripted import ScriptedNavigator
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.tasks.navigation import Navigation
+from gym_robust_nav.tasks.navigation.baseline import ScriptedNavigator
 from tests.robustness.paths_oracle import bounds
 
 RADIUS = ARRIVAL = 5
@@ -17,9 +17,9 @@ rectangle = Polygon.rectangle
 
 def measure(lanes=1, **settings):
     """The lengths to the target's centre, and the worlds."""
-    simulation = Simulation(NavigationConfig(**settings), lanes)
+    simulation = Simulation(Navigation(**settings), lanes)
     simulation.reset(simulation.new_observations(), None, range(lanes))
-    lengths = shortest.ShortestPaths(simulation, 2).measure(lambda: np.ones(lanes, bool))
+    lengths = shortest.ShortestPaths(simulation).lengths(2, np.ones(lanes, bool))
     return lengths + ARRIVAL, [simulation.world(lane) for lane in range(lanes)]
 
 

@@ -5,53 +5,55 @@ import numpy as np
 import pytest
 
 from gym_robust_nav import KHEPERA, evaluate
-from gym_robust_nav.task import KheperaConfig, NavigationConfig
-from gym_robust_nav.sim.simulation import Simulation
-from gym_robust_nav.faults import KINDS
-from gym_robust_nav.robustness.scripted import ScriptedWallFollower
+from gym_robust_nav.faults.base import KINDS
+from gym_robust_nav.robustness import Suite
 from gym_robust_nav.robustness.suites import find_suites
+from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.tasks.khepera import Khepera
+from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
+from gym_robust_nav.tasks.navigation import Navigation
 
 
 @pytest.mark.parametrize(
     "home",
     [
-        NavigationConfig(observation="paper", size=(300, 200), target=(250, 50), layout=3),
-        KheperaConfig(start=(500, 500, 0), map="box", coverage=0.05, disturbance=0.5),
+        Navigation(observation="paper", size=(300, 200), target=(250, 50), layout=3),
+        Khepera(start=(500, 500, 0), map="box", coverage=0.05, disturbance=0.5),
     ],
 )
 def test_every_condition_builds_whatever_the_policys_own_map(home):
     for suite in find_suites("all", home):
-        configs = [home.from_dict({**home.to_dict(), **each.env}) for each in suite.conditions]
-        assert len({json.dumps(config.to_dict()) for config in configs}) == len(configs)
-        for config in configs:
-            simulation = Simulation(config)
+        tasks = [home.from_dict({**home.to_dict(), **each.env}) for each in suite.conditions]
+        assert len({json.dumps(task.to_dict()) for task in tasks}) == len(tasks)
+        for task in tasks:
+            simulation = Simulation(task)
             simulation.reset(simulation.new_observations(), None, [0])
 
 
 @pytest.mark.parametrize(
-    ("home", "digest"), [(NavigationConfig(), "842693232c49"), (KheperaConfig(), "fef64b7fe8f9")]
+    ("home", "digest"), [(Navigation(), "842693232c49"), (Khepera(), "fef64b7fe8f9")]
 )
 def test_a_change_to_a_suite_needs_a_new_version(home, digest):
     tested = [
         (suite.name, each.name, each.env, each.steps, each.score_after)
-        for suite in find_suites("all", home)
+        for suite in find_suites([f"{name}-v0" for name in home.usual_suites], home)
         for each in suite.conditions
     ]
     assert hashlib.sha256(json.dumps(tested, sort_keys=True).encode()).hexdigest()[:12] == digest
 
 
 def test_the_default_suite_of_navigation_is_the_papers_sweep():
-    [suite] = find_suites(None, NavigationConfig())
+    [suite] = find_suites(None, Navigation())
     assert [each.env["disturbance"] for each in suite.conditions] == pytest.approx(
         np.arange(11) / 10
     )
 
 
 def test_the_faults_suite_has_every_kind():
-    [suite] = find_suites("faults", KheperaConfig())
-    assert {fault["kind"] for each in suite.conditions for fault in each.env["faults"]} == set(
-        KINDS
-    )
+    [suite] = find_suites("faults", Khepera())
+    assert {fault["kind"] for each in suite.conditions for fault in each.env["faults"]} == {
+        kind for kind, made in KINDS.items() if made.__module__ == "gym_robust_nav.faults.kinds"
+    }
 
 
 def test_the_accident_strikes_at_step_500_and_the_last_1000_steps_count():
@@ -67,7 +69,7 @@ def test_a_toml_file_is_a_suite(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text('[[conditions]]\nname = "loud"\nsteps = 7\nenv = {noise = 3}\n', "utf-8-sig")
     [trial] = evaluate(ScriptedWallFollower(), KHEPERA, str(path), 1).trials
-    assert (trial.suite.name, trial.config.noise, trial.outcomes["steps"][0]) == ("mine", 3, 7)
+    assert (trial.suite.name, trial.task.noise, trial.outcomes["steps"][0]) == ("mine", 3, 7)
 
 
 @pytest.mark.parametrize(
@@ -92,10 +94,28 @@ def test_a_map_is_found_beside_its_suite_file(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text('[[conditions]]\nname = "lab"\nsteps = 2\nenv.map = "lab.json"\n')
     [trial] = evaluate(ScriptedWallFollower(), suite=path, episodes=1).trials
-    assert Simulation(trial.config).stage.map.size == (700, 500)
+    assert Simulation(trial.task).scenario().map.size == (700, 500)
 
 
 def test_drift_moves_the_one_obstacle_of_the_kheperas_map():
     report = evaluate(ScriptedWallFollower(), suite="drift", episodes=8)
     assert report.estimate(report.trial("still")) != report.estimate(report.trial("every 50 steps"))
     assert "one is moved" in str(report)
+
+
+def test_the_worst_sensor_is_the_headline_of_a_fault():
+    [suite] = find_suites("faults", Khepera())
+    stuck = [each for each in suite.conditions if each.group == "stuck 0"]
+    assert [each.env["faults"][0]["sensor"] for each in stuck] == [*range(8), "all"]
+    report = evaluate(ScriptedWallFollower(), suite=Suite("s", stuck[:8]), episodes=3)
+    means = [report.estimate(trial).mean for trial in report.trials]
+    [line] = (line for line in str(report).splitlines() if line.startswith("stuck 0"))
+    assert f"sensor {np.argmin(means)} " in line and f"{min(means):.3f} [" in line
+    assert min(means) < 0.1 < 0.5 < np.mean(means)
+    assert report.figure().axes[0].images[0].get_array()[0].tolist() == [*means, min(means)]
+
+
+def test_a_suite_file_cannot_name_a_wrapper(tmp_path):
+    (tmp_path / "a.toml").write_text('[[conditions]]\nname = "a"\nwrappers = ["this:s"]\n')
+    with pytest.raises(ValueError, match="wrappers must be a list of functions"):
+        evaluate(ScriptedWallFollower(), suite=tmp_path / "a.toml")

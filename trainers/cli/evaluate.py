@@ -1,33 +1,46 @@
 """`robust-nav evaluate`: every env keyword is an option, and replaces the policies' own."""
 
+import glob
+import inspect
+import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
 from gym_robust_nav.robustness import evaluate
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.files import check_unused
+from gym_robust_nav.robustness.policy import name_policies
 from gym_robust_nav.robustness.suites import SUITES, unversioned
 from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED
-from trainers.cli.parsing import options_of, parse_with
-from trainers.policies import baselines, describe_source, open_policy
+from trainers.cli.parsing import options_of, parse_with, peek
+from trainers.policies import (
+    baselines,
+    describe_source,
+    import_named,
+    open_env,
+    open_policy,
+    sweep_runs,
+)
 
+_NAMES = {unversioned(name): 0 for task in TASKS.values() for name in task().suites({**SUITES})}
 _POLICIES = tyro.conf.arg(
     metavar="POLICY [POLICY ...]",
     help="Run folders, champion files, module:object, zips of Stable-Baselines3 (with a "
-    f"VecNormalize, as MODEL.zip,STATS.pkl), or the shipped {', '.join([*SHIPPED, *baselines()])}.",
+    f"VecNormalize, as MODEL.zip,STATS.pkl), or the shipped {', '.join([*SHIPPED, *baselines()])}. "
+    "To compare methods over their seeds, give a sweep's folder, or METHOD=POLICY for each run, "
+    "where * matches any name.",
     help_behavior_hint="",
 )
-_NAMES = {unversioned(name): None for task in TASKS.values() for name in task().suites({**SUITES})}
 _SUITES = tyro.conf.arg(
     metavar="SUITE [SUITE ...]",
     help=f"Any of {', '.join(_NAMES)}, all and FILE.toml.",
-    help_behavior_hint="(default: disturbance in navigation, dead-sensors on the Khepera)",
+    help_behavior_hint="(default: disturbance in navigation, and otherwise dead-sensors)",
 )
 
 
@@ -42,9 +55,18 @@ class Options:
     data: Path | None = None
     """The folder of a suite that reads one."""
     env: str | None = None
-    """RobustNav-v0, or KheperaWallFollow-v1 or -v0. By default, the policies' own."""
+    """Any registered ID or MODULE:ID, or a module:function that makes an env. By default, the
+    policies' own."""
+    keywords: str = "{}"
+    """Further keywords of the env, as JSON."""
+    wrappers: tuple[str, ...] = ()
+    """Each is a module:function that takes the env, and returns it wrapped."""
+    metrics: tuple[str, ...] = ()
+    """Each is a module:function that gives a number for an episode's trajectory."""
+    trajectories: int = 0
+    """How many of each condition's episodes to save, step by step."""
     episodes: int | None = None
-    """For each condition. By default 2,000 in navigation, and 200 on the Khepera."""
+    """For each condition. By default 2,000 in navigation, and otherwise 200."""
     seed: int = 0
     """Picks the episodes."""
     max_episode_steps: int | None = None
@@ -63,20 +85,27 @@ class Options:
 
 
 def main(arguments: Sequence[str]) -> None:
-    group = options_of(TASKS.values(), hint="(default: the policy's own)")
-    options, keywords = parse_with(Options, "evaluate", arguments, environment=group)
-    if len(set(options.policies)) < len(options.policies):
-        raise ValueError(f"{max(options.policies, key=options.policies.count)} is given twice")
+    options, keywords = _read_options(arguments)
     if options.out:
         check_unused(options.out)
-    switches = options.learning, options.exploring
-    policies = {name: open_policy(name, *switches) for name in options.policies}
+    elif options.trajectories:
+        raise ValueError("--trajectories needs a folder to save them in: give --out")
+    switches, sources = (options.learning, options.exploring), _find_sources(options.policies)
+    policies = {
+        name: [open_policy(run, *switches) for run in given]
+        if isinstance(given, list)
+        else open_policy(given, *switches)
+        for name, given in sources.items()
+    }
     report = evaluate(
         policies,
-        options.env,
+        open_env(options.env),
         options.suite or None,
         options.episodes,
         options.seed,
+        wrappers=[import_named("wrapper", each) for each in options.wrappers],
+        metrics={each.rpartition(":")[2]: import_named("metric", each) for each in options.metrics},
+        trajectories=options.trajectories,
         max_episode_steps=options.max_episode_steps,
         batch_size=options.batch_size,
         threads=options.threads,
@@ -87,9 +116,45 @@ def main(arguments: Sequence[str]) -> None:
     )
     try:
         if options.out:
-            sources = {name: describe_source(name, policies[name], *switches) for name in policies}
-            report.save(options.out, sources)
+            runs, paths = name_policies(policies)[0], name_policies(sources)[0]
+            report.save(
+                options.out, {n: describe_source(paths[n], runs[n], *switches) for n in runs}
+            )
     finally:
-        report.show()  # even if the disk is full
+        report.show()  # It is shown even if the disk is full.
     if options.out:
-        print(f"\nThe report is in {options.out}. `robust-nav replay` films any of its episodes.")
+        filmed = " `robust-nav replay` films any of its episodes." * (report.env_id in TASKS)
+        print(f"\nThe report is in {options.out}.{filmed}")
+
+
+def _read_options(arguments: Sequence[str]) -> tuple[Options, dict[str, Any]]:
+    open_env(peek(arguments, "--env"))  # A user's task brings keywords of its own.
+    group = options_of(TASKS.values(), hint="(default: the policy's own)")
+    options, keywords = parse_with(Options, "evaluate", arguments, environment=group)
+    further = json.loads(options.keywords)
+    if not isinstance(further, dict) or further.keys() & inspect.signature(evaluate).parameters:
+        raise ValueError(f"--keywords must be a JSON object of the env's keywords, not {further!r}")
+    return options, further | keywords
+
+
+def _find_sources(words: list[str]) -> dict[str, Any]:
+    """By name, the source of a policy, or a list of the sources of a method's runs."""
+    sources: dict[str, Any] = {}
+    seen: set[Path] = set()
+    for word in words:
+        found: dict[str, Any] = sweep_runs(Path(word)) or {word: word}
+        method, _, pattern = word.partition("=")
+        if pattern and not Path(word).exists() and "/" not in method:
+            runs = sorted(glob.glob(str(Path(pattern).expanduser())))  # noqa: PTH207
+            found = {method: [pattern] if Path(pattern).exists() else runs or [pattern]}
+        elif clash := sources.keys() & found.keys():
+            raise ValueError(f"{min(clash)} is given twice")
+        for name, given in found.items():
+            for run in given if isinstance(given, list) else [given]:
+                if Path(run).resolve() in seen or isinstance(sources.get(name), str):
+                    raise ValueError(
+                        f"{run if Path(run).resolve() in seen else name} is given twice"
+                    )
+                seen.add(Path(run).resolve())
+            sources[name] = sources.get(name, []) + given if isinstance(given, list) else given
+    return sources

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import tyro
 
 from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import FRAMES, film, save_gif
 from trainers.cli.parsing import parse
-from trainers.policies import reopen_policy
+from trainers.policies import import_named, open_env, reopen_policy
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Options:
     """The row's policy, if it was tested from Python, or is a module:object or a zip."""
     exploring: bool | None = None
     """Whether a policy that was tested from Python made random choices, as in `evaluate`."""
+    env: str | None = None
+    """The id or the module:function that made the report's env, if it was not a task's own."""
+    wrappers: tuple[str, ...] = ()
+    """Each module:function that wrapped the row's env."""
     out: Path | None = None
     """The GIF to write. By default row-N.gif, in the report's folder."""
     frames: int = FRAMES
@@ -32,15 +38,16 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse(Options, "replay", arguments)
+    env, wrappers = open_env(options.env), [import_named("wrapper", w) for w in options.wrappers]
     episode = read_episode(options.report, options.row)
     out = options.out or options.report / f"row-{episode.row}.gif"
     if out.suffix.lower() != ".gif":
         raise ValueError(f"{out} must end in .gif")
     if out.exists():
         raise ValueError(f"{out} exists: choose another name with --out")
-    frames = film(
-        episode, reopen_policy(episode, options.policy, options.exploring), options.frames
-    )
+    policy = reopen_policy(episode, options.policy, options.exploring)
+    make = partial(gym.make, env) if isinstance(env, str) else env
+    frames = film(episode, policy, options.frames, make, wrappers)
     out.parent.mkdir(parents=True, exist_ok=True)
     save_gif(frames, out)
     print(

@@ -21,6 +21,7 @@ _ARRAY = "state/"  # The name of each of the state's arrays begins with this.
 class Checkpoint(NamedTuple):
     generations: int  # So many have been done.
     state: dict[str, Any]
+    steps: int | None = None  # Those generations simulated so many. Version 1 does not say.
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -30,16 +31,19 @@ class Checkpoint(NamedTuple):
             if version == 1:  # It held only a ranked population.
                 stored = {k.replace("ranked", _ARRAY + "ranked"): v for k, v in stored.items()}
                 stored["json"] = np.array("{}")
+            steps = msgspec.convert(stored.pop("steps", np.array(None)).tolist(), int | None)
             if {name for name in stored if not name.startswith(_ARRAY)} != {"generations", "json"}:
                 raise ValueError("it is not a checkpoint")
             generations, text = stored.pop("generations").tolist(), str(stored.pop("json")[()])
             if type(generations) is not int or generations < 0:
                 raise ValueError("its count of generations is not a whole number, 0 or more")
             arrays = {name.removeprefix(_ARRAY): array[()] for name, array in stored.items()}
-            return cls(generations, msgspec.convert(json.loads(text), dict[str, Any]) | arrays)
+            state = msgspec.convert(json.loads(text), dict[str, Any]) | arrays
+            return cls(generations, state, steps)
 
     def save(self, path: Path) -> None:
         members: dict[str, Any] = {"version": VERSION, "generations": self.generations}
+        members |= {} if self.steps is None else {"steps": self.steps}
         data = {}
         for name, value in self.state.items():
             if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:

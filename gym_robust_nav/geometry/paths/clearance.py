@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav._native import Array, inline, routine
-from gym_robust_nav._native.vectors import bits
+from gym_robust_nav._native.vectors import WIDTH, bits
 from gym_robust_nav.geometry.boxes import capsule_box
 from gym_robust_nav.geometry.capsules import Capsule, block_at, closest_approach
 from gym_robust_nav.geometry.neighbours import list_bodies, list_walls, neighbour
 from gym_robust_nav.geometry.paths.corners import Corner, touch
-from gym_robust_nav.geometry.queries import gap_at
-from gym_robust_nav.geometry.scene import Scene, Variants
+from gym_robust_nav.geometry.queries import UNMOVED, gap_at
+from gym_robust_nav.geometry.scene import Scene, Shapes, Variants
 
 _STRETCH = 6.0  # in robot radii, like the next: a long line is tested in parts, nearest first
 _ARC_STEP = 0.1
@@ -45,10 +45,25 @@ def is_line_free(space: Space, start: tuple[float, float], end: tuple[float, flo
         count = list_bodies(scene, variants, variant, swept, len(scene.bodies), found, count)
         for entry in range(count):
             block, _, offset_x, offset_y = neighbour(variants, variant, found, entry)
-            gaps, _ = closest_approach(line, block_at(scene.blocks, block, offset_x, offset_y))
-            if bits(gaps < scene.radius - _graze(scene)):
+            if _blocks(scene, line, block_at(scene.blocks, block, offset_x, offset_y)):
                 return False
+        if _meets_shapes(scene, line, variants.shapes, variant):
+            return False
     return True
+
+
+@inline
+def _meets_shapes(scene: Scene, line: Capsule, shapes: Shapes | None, variant: int) -> bool:
+    if shapes is not None:
+        for block in range(-(-shapes.counts[variant] // WIDTH)):
+            if _blocks(scene, line, block_at(shapes.blocks[variant], block, UNMOVED, UNMOVED)):
+                return True
+    return False
+
+
+@inline
+def _blocks(scene: Scene, line: Capsule, capsules: Capsule) -> bool:
+    return bool(bits(closest_approach(line, capsules)[0] < scene.radius - _graze(scene)))
 
 
 @routine

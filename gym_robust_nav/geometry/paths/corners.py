@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gym_robust_nav._native import Array, inline
+from gym_robust_nav.geometry.capsules import FAR, FIELDS, LENGTH, RADIUS, UX, UY, X, Y
 from gym_robust_nav.geometry.neighbours import WALL
 from gym_robust_nav.geometry.outlines import outlines
 from gym_robust_nav.geometry.scene import Scene
@@ -61,6 +62,20 @@ def list_corners(scene: Scene) -> tuple[Array, Array]:
     table = np.zeros((len(fields), 2 + int(kept.sum())))
     table[:, 2:] = np.stack(fields)[:, kept]
     return table, np.concatenate([[WALL, WALL], edges["body"][kept]])
+
+
+def with_shapes(
+    table: Array, bodies: Array, blocks: Array, count: int, radius: float
+) -> tuple[Array, Array]:
+    """Those corners, and a disc at each end of the capsules that a task has put in a variant."""
+    capsules = blocks.swapaxes(1, 2).reshape(-1, FIELDS)[:count]
+    capsules = capsules[capsules[:, X] < FAR / 2].astype(float)
+    ends = np.tile(capsules[:, [X, Y, RADIUS]], (2, 1))
+    ends[len(capsules) :, :2] += capsules[:, [UX, UY]] * capsules[:, [LENGTH]]
+    ends = ends[np.unique(ends.round(4), axis=0, return_index=True)[1]]
+    discs = np.zeros((len(table), len(ends)))
+    discs[:3] = (ends + np.array([0, 0, radius])).T
+    return np.hstack([table, discs]), np.append(bodies, np.full(len(ends), WALL))
 
 
 @inline

@@ -25,12 +25,13 @@ class WallCoverage:
         self._variants, self._maps = simulation.envs["variant"].copy(), []
         for index, scenario in enumerate(simulation.scenarios):
             envs = np.flatnonzero(simulation.envs["map"] == index)
-            posts = _place_posts(scenario.scene)
+            posts, places = _place_posts(scenario.scene), np.empty((4, _POSTS))
             variants, rows = np.unique(self._variants[envs], return_inverse=True)
             exposed = np.empty((len(variants), _POSTS), bool)
             _find_exposed(scenario.scene, scenario.variants, variants, posts, exposed)
             self._unseen[envs] = exposed[rows]
-            self._maps.append((envs, posts, scenario.variants.offsets))
+            self._maps.append((envs, posts, places, scenario.variants.offsets))
+        self._reach = simulation.task.radius + _BESIDE
         self._totals = self._unseen.sum(axis=1)
 
     def watch(self, step: int) -> None:
@@ -39,7 +40,7 @@ class WallCoverage:
             simulation = self._simulation
             robots = self._variants, simulation.each("x"), simulation.each("y")
             for each in self._maps:
-                _pass_by(*each, *robots, simulation.task.radius + _BESIDE, self._unseen)
+                _pass_by(*each, *robots, self._reach, self._unseen.view(np.uint8))
 
     def shares(self) -> Array:
         seen = self._totals - self._unseen.sum(axis=1)
@@ -78,17 +79,23 @@ def _find_exposed(
 
 @kernel
 def _pass_by(
-    envs: Array, posts: Array, offsets: Array, variants: Array, xs: Array, ys: Array, reach: float,
-    unseen: Array,
+    envs: Array, posts: Array, places: Array, offsets: Array, variants: Array, xs: Array, ys: Array,
+    reach: float, unseen: Array,
 ) -> None:  # fmt: skip
+    """`places` is room for the posts of one variant, field by field, which LLVM can vectorise."""
+    variant = -1
     for env in envs:
-        for j in range(len(posts)):
-            post = posts[j]
-            x, y = _position(offsets, variants[env], post)
-            dx, dy = xs[env] - x, ys[env] - y
+        if variants[env] != variant:
+            variant = variants[env]
+            for j in range(_POSTS):
+                places[0, j], places[1, j] = _position(offsets, variant, posts[j])
+                places[2, j], places[3, j] = posts[j].out_x, posts[j].out_y
+        x, y, marks = xs[env], ys[env], unseen[env]
+        for j in range(_POSTS):
+            dx, dy = x - places[0, j], y - places[1, j]
             # The second test keeps the far side of a thin wall from counting.
-            if dx * dx + dy * dy < reach**2 and dx * post.out_x + dy * post.out_y > 0:
-                unseen[env, j] = False
+            far, behind = dx * dx + dy * dy >= reach**2, dx * places[2, j] + dy * places[3, j] <= 0
+            marks[j] &= far | behind
 
 
 @inline

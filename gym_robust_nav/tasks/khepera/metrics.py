@@ -17,12 +17,13 @@ from gym_robust_nav.tasks.khepera.coverage import WallCoverage
 
 
 def _returns(batch: Batch) -> Bounds:
-    return batch.rewards.least * batch.step_limit, batch.rewards.most * batch.step_limit
+    least, most = batch.rewards.range
+    return least * batch.step_limit, most * batch.step_limit
 
 
 WALL_COVERED = Metric(
     "wall_covered",
-    lambda batch: batch.watchers[WallCoverage].shares(),
+    lambda batch: batch.watched(WallCoverage, WallCoverage.shares),
     SHARE,
     heading="wall",
     style=".0%",

@@ -4,7 +4,11 @@ from functools import partial
 from typing import Any
 
 from gym_robust_nav.robustness.conditions import Condition
-from gym_robust_nav.robustness.fault_suites import dead_sensors, random_sensor_faults
+from gym_robust_nav.robustness.fault_suites import (
+    dead_sensors,
+    each_sensor_faults,
+    random_sensor_faults,
+)
 from gym_robust_nav.robustness.suites import SuiteMaker, arenas
 from gym_robust_nav.tasks.khepera.config import Khepera
 
@@ -23,6 +27,7 @@ def _sensor_models(task: Khepera) -> list[Condition]:
 SUITES = {
     "dead-sensors-v0": SuiteMaker(partial(dead_sensors, curve=True, **_ACCIDENT)),
     "faults-v0": SuiteMaker(partial(random_sensor_faults, **_ACCIDENT)),
+    "faults-v1": SuiteMaker(partial(each_sensor_faults, **_ACCIDENT)),
     "arenas-v0": SuiteMaker(_arenas),
     "sensor-model-v0": SuiteMaker(_sensor_models),
 }
