@@ -4,7 +4,6 @@ import dataclasses
 import time
 from collections.abc import Callable, Mapping
 
-import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav._native import Array
@@ -14,6 +13,8 @@ from gym_robust_nav.robustness.worlds import starts_alike
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.task import TASKS
 from trainers.champion import Champion
+from trainers.env import TrainingEnv
+from trainers.fitness import play_policy
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
 from trainers.runs.folder import RunFolder
@@ -60,7 +61,7 @@ def evolve(
                 )
                 board.text("champion/text", champion.controller.text(), generation)
                 if last or time.monotonic() - drawn_at > _SECONDS_BETWEEN_PICTURES:
-                    if (picture := draw_trajectory(champion)) is not None:
+                    if (picture := draw_trajectory(champion, env)) is not None:
                         board.image("champion/path", picture, generation)
                     drawn_at = time.monotonic()
             if last or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
@@ -71,19 +72,13 @@ def evolve(
                 progress(generation + 1, total, metrics)
 
 
-def draw_trajectory(champion: Champion) -> Array | None:
-    """The last frame of one held-out episode. Only tasks draw a path."""
-    if champion.env_id not in TASKS:
+def draw_trajectory(champion: Champion, env: TrainingEnv) -> Array | None:
+    """The last frame of one held-out episode. A user's own env draws no path."""
+    if env.envs is not None:
         return None
-    spec, keywords = gym.spec(str(champion.env_id)), champion.env_settings
-    env = gym.make(spec, champion.max_episode_steps, render_mode="rgb_array", **keywords)
-    seeds, policy = derive_seeds(Purpose.HELD_OUT, 1), champion.policy()
-    policy.reset(seeds)
-    observation, reward, ends = env.reset(seed=int(seeds[0]))[0], 0.0, [False]
-    while not any(ends):
-        action = policy.act(observation[None], np.array([reward]))[0]
-        observation, reward, *ends, _ = env.step(action)  # type: ignore[assignment]
-    return np.asarray(env.render())
+    envs = env.vector_env(1, render_mode="rgb_array")
+    play_policy(envs, champion.policy(), derive_seeds(Purpose.HELD_OUT, 1), env.step_limit)
+    return np.asarray(envs.render())[0]  # type: ignore[no-any-return]
 
 
 def _champion(trainer: Trainer, config: RunConfig, generations: int) -> Champion:

@@ -57,6 +57,18 @@ def test_a_run_of_the_first_format_opens_and_resumes(algorithm):
     ] * 5
 
 
+@pytest.mark.parametrize("name", ["gp", "gnp", "gp-map", "gnp-map", "gp-own-env"])
+def test_a_run_of_the_first_release_goes_on_as_it_did_there(name):
+    """That release wrote `resumed.json`. The imported maps have a sealed room."""
+    env = gym.make_vec("RobustNav-v0", 16, size=(140, 120), coverage=0.1) if "own" in name else None
+    folder = stored_run(name)
+    resume(folder, generations=3, env=env)
+    assert np.load(io.BytesIO((folder / "checkpoint.npz").read_bytes()))["version"] == 2
+    champion, metrics = result(resume(folder, generations=4, env=env).folder)
+    found = json.loads(champion) | {"metrics": metrics}
+    assert found.items() >= json.loads((folder / "resumed.json").read_text()).items()
+
+
 def newer(data):
     if data.startswith(b"{"):
         return data.replace(b'"version": 1', b'"version": 9', 1)

@@ -68,7 +68,7 @@ def test_a_file_from_windows_finds_its_map_and_suite_beside_it():
         ("seeds = [-1]", "a seed must be"),
         ("seeds = 9999\n[grid]\nworlds = [1, 2]", "the limit is 10,000"),
         ('suite = "drfit"', "did you mean 'drift'"),
-        ('suite = "sensor-model"', "sensor_model"),
+        ('suite = "sensor-model"', "unknown suite 'sensor-model'"),
         ('suite = "disturbance"\n[settings]\nmap = "box"', "nothing on the map can move"),
         ("episodes = 5", "for a suite"),
         ('env = "KheperaWallFollow-v0"', "GP needs"),
