@@ -24,7 +24,7 @@ from gym_robust_nav.multi_agent import parallel_env
 from gym_robust_nav.tasks import register_task
 from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.wrappers import BreakSensors
-from tests.multi_agent.checkers import parallel_api_test
+from tests.multi_agent.checkers import checkers
 from tests.trainers.small import column, play, read, result, small_run, steps_shown, stop_after
 from trainers import imports
 from trainers.cli import main
@@ -120,7 +120,7 @@ def test_the_vector_env_equals_single_envs():
 
 def test_several_carts_share_a_world():
     env = parallel_env(DELIVERY, 3, **YARD)
-    parallel_api_test(env, 60)
+    checkers.parallel_api_test(env, 60)
     observations, _ = env.reset(seed=0)
     assert len({each.tobytes() for each in observations.values()}) == 3
 
