@@ -132,7 +132,8 @@ def test_the_task_is_drawn():
         frames.append(env.render())
     changed = (frames[0] != frames[1]).any(axis=2)
     height, width = changed.shape
-    assert changed[height // 2, width // 4] and changed[height // 2, 3 * width // 4]
+    row = changed[int(0.45 * height)]  # It crosses both bodies.
+    assert row[int(0.24 * width)] and row[int(0.73 * width)] and not row[int(0.1 * width)]
 
 
 def test_faults_reach_the_tasks_sensors_and_wheels():
@@ -307,7 +308,8 @@ def test_one_option_brings_a_users_modules_to_every_command_and_to_workers():
     )
     modules = [f"--import={ROOT}/examples/own_{name}.py" for name in ("task", "fault", "trainer")]
     command = "-m", "trainers.cli"
-    assert python(*command, *modules, "sweep", "sweep.toml", "--workers=1")[0] == 0
+    code, said = python(*command, *modules, "sweep", "sweep.toml", "--workers=1")
+    assert code == 0, said
     rows = read("runs/sweep/results.csv")
     assert [row["speed"] for row in rows] == ["1", "2"] and all(row["suite/mean"] for row in rows)
 
