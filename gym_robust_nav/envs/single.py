@@ -13,7 +13,7 @@ from gym_robust_nav.maps import Map
 from gym_robust_nav.seeds import reset_seed, seed_word
 from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.sim.state import outcomes
-from gym_robust_nav.task import Task
+from gym_robust_nav.task import Point, Task
 
 
 class RobotEnv(gym.Env[Array, Any]):
@@ -96,8 +96,13 @@ class RobotEnv(gym.Env[Array, Any]):
         return self.simulation.pose(0)
 
     @property
+    def target(self) -> Point | None:
+        """(x, y), in the same coordinates as `pose`. It is None in a task without targets."""
+        return tuple(self.simulation.targets()[0].tolist()) if self.task.has_target else None
+
+    @property
     def world(self) -> Map:
-        """This episode's variant of the map, as it stands now."""
+        """This episode's variant of the map as it stands now, with any generated shapes."""
         return self.simulation.world(0)
 
     @property

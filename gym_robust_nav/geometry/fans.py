@@ -88,7 +88,7 @@ def cast_fans(
         scanner = _Scanner(
             float32(x), float32(y), float32(robot.cos), float32(robot.sin), float32(rays.max_range),
             float32(first_angle), float32(1 / spacing), float32(rays.count - 1),
-            float32(_ANGLE_ERROR + rays.most_turned[row]), float32(rays.slack),
+            float32(_ANGLE_ERROR + rays.most_turned[row]), float32(worlds.rounding),
             rays.rows[row], ranges[i],
         )  # fmt: skip
         for group in range(ranges.shape[1]):

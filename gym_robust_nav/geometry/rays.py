@@ -67,7 +67,7 @@ class Rays:
         rows = aligned_zeros((1, groups, 4, WIDTH), self.dtype)
         rows[0] = np.resize(fields, (groups, WIDTH, 4)).swapaxes(1, 2)
         wedge, low, high = None, angles.min(), angles.max()
-        if high - low <= math.pi and not origins.any():
+        if high - low <= math.pi and not (origins.any() or self.fan):
             wedge = (-math.sin(low), math.cos(low)), (math.sin(high), -math.cos(high))
         lengths = float(self.max_range), float(self.sweep_radius), self.reach
         slack = min(1e-3, self.max_range / 32_000)

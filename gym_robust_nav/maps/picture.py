@@ -33,13 +33,22 @@ _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 _ARROWHEAD = np.array([(0.75, 0), (-0.44, 0.41), (-0.2, 0), (-0.44, -0.41)])
 _LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
 _BORDER = 8
+_ROUND_ENDS = 0.1  # This share of a view's length is shown round a start or a target.
 _CAPTION = 32  # sides are multiples of 16, which video encoders want
 
 
 def view_of(arena: BaseMap) -> View:
-    """A view of all the floor. Scanned maps often have wide, solid margins, which it leaves out."""
+    """A view of all the floor. It leaves out a scanned map's solid margins, and any outskirts."""
     low, high = open_box(arena.size, arena.walls)
-    pixel = float(((high - low) / np.subtract(_LARGEST, 2 * _BORDER)).max())
+    largest = _LARGEST
+    if band := arena.outskirts:
+        ends = [place[:2] for place in (arena.start, arena.target) if place]
+        room = _ROUND_ENDS * (max(arena.size) - 2 * band)
+        points = np.array([(band, band), np.subtract(arena.size, band), *ends])
+        margins = np.array([0, 0, *[room] * len(ends)])[:, None]
+        low, high = (points - margins).min(axis=0), (points + margins).max(axis=0)
+        largest = _LARGEST[0], _LARGEST[0]  # Such a world is often a tall, narrow course.
+    pixel = float(((high - low) / np.subtract(largest, 2 * _BORDER)).max())
     needed = np.ceil(((high - low) / pixel + 2 * _BORDER) / 16 - 1e-6) * 16
     width, height = np.maximum(needed, _SMALLEST).astype(int).tolist()
     x, y = ((low + high) / 2).tolist()

@@ -4,13 +4,19 @@ import functools
 
 import pettingzoo
 
-from gym_robust_nav.multi_agent import khepera_wall_follow_v0, khepera_wall_follow_v1, robust_nav_v0
+from gym_robust_nav.multi_agent import (
+    khepera_wall_follow_v0,
+    khepera_wall_follow_v1,
+    lidar_nav_v0,
+    robust_nav_v0,
+)
 from gym_robust_nav.multi_agent.making import NAMES, aec_env, parallel_env, usual_limit
 
 __all__ = [
     "aec_env",
     "khepera_wall_follow_v0",
     "khepera_wall_follow_v1",
+    "lidar_nav_v0",
     "parallel_env",
     "robust_nav_v0",
 ]

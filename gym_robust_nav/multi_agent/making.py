@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, LIDAR, NAVIGATION
 from gym_robust_nav.multi_agent.crowd import CrowdEnv
 from gym_robust_nav.task import find_task
 
@@ -13,6 +13,7 @@ NAMES = {
     NAVIGATION: "robust_nav_v0",
     KHEPERA: "khepera_wall_follow_v0",
     KHEPERA_V1: "khepera_wall_follow_v1",
+    LIDAR: "lidar_nav_v0",
 }
 
 

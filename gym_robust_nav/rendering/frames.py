@@ -1,4 +1,4 @@
-"""Puts frames together: the whole map, a close-up where the robot is tiny, and a caption."""
+"""Puts frames together: the whole map, a close-up of a robot that is hard to see, and a caption."""
 
 import functools
 from collections.abc import Sequence
@@ -36,9 +36,11 @@ class Painter:
         )
         view, place = self._views[which], np.array([first.x, first.y])
         image = self._camera(which, view).shoot(simulation, env)
-        if simulation.task.radius < picture.TINY * view.pixel and view.height > _CLOSE_UP + 16:
+        pixels, is_tiny = view.to_pixels(place), simulation.task.radius < picture.TINY * view.pixel
+        has_left = (pixels < 0).any() or (pixels > (view.width, view.height)).any()
+        if (is_tiny or has_left) and view.height > _CLOSE_UP + 16:
             inset = self._close_up(simulation, env, which, place)
-            in_the_way = (view.to_pixels(place) < _CLOSE_UP + 32).all()
+            in_the_way = (pixels < _CLOSE_UP + 32).all()
             image.paste(inset, (view.width - inset.width - 8 if in_the_way else 8, 8))
         return np.array(picture.with_caption(image, *_caption(simulation, env)))
 
@@ -62,6 +64,8 @@ def _caption(simulation: Simulation, env: int) -> list[tuple[str, Colour]]:
     if successes := sum(robot.success for robot in robots):
         count = f"{successes} of {len(robots)} " if len(robots) > 1 else ""
         phrases.append((count + ("arrived" if task.has_target else "succeeded"), picture.TEXT))
+    if crashes := sum(robot.bumped and robot.terminated for robot in robots):
+        phrases.append((f"{crashes} " * (len(robots) > 1) + "collided", _ALARM))
     broken = [
         (f"robot {i}: " if len(robots) > 1 else "") + describe_fault(task, fault)
         for i, index in enumerate(indices)

@@ -19,7 +19,9 @@ from gym_robust_nav.faults.base import NEVER
 from gym_robust_nav.faults.injector import Injector
 from gym_robust_nav.geometry.robots import Pose
 from gym_robust_nav.geometry.scene import FIRST_ENV, HOME
+from gym_robust_nav.geometry.world import World
 from gym_robust_nav.maps import Map
+from gym_robust_nav.maps.generated import added_capsules, as_shapes
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim import drivers
 from gym_robust_nav.sim.actions import ActionFormat
@@ -270,9 +272,17 @@ class Simulation(Repacking):
         return self.scenarios[int(self.envs["map"][env])]
 
     def world(self, env: int) -> Map:
-        """An env's variant of its map, as it stands now."""
+        """An env's variant of its map as it stands now, with the shapes that its task has added."""
+        world = self.geometry(env)
+        arena = self.scenario(env).map.with_offsets(world.variants.offsets[world.variant])
+        fixed, moving = map(as_shapes, added_capsules(world, self.task.moving_shapes()))
+        walls, obstacles = [*arena.walls, *fixed], [*arena.obstacles, *moving]
+        return dataclasses.replace(arena, walls=walls, obstacles=obstacles)
+
+    def geometry(self, env: int) -> World:
+        """The same, as kernels read it."""
         scenario = self.scenario(env)
-        return scenario.map.with_offsets(scenario.variants.offsets[self.envs["variant"][env]])
+        return World(scenario.scene, scenario.variants, int(self.envs["variant"][env]))
 
     def original_offsets(self, env: int) -> Array:
         """Where the obstacles of an env stood before this episode disturbed them."""

@@ -66,6 +66,8 @@ def explain_failure(
     """Raise the error for what `reset_env` returned."""
     if outcome == NO_LAYOUT:
         scenario.lay_out(setup, int(env["seed"]), -1 - int(env["episode"]))
+    if outcome == NO_VARIANT and (cause := scenario.task.why_generate_fails()):
+        raise ValueError(f"none of {VARIANTS_TRIED:,} generated worlds would do: {cause}")
     if outcome == NO_VARIANT:
         raise ValueError(
             f"none of {VARIANTS_TRIED:,} variants had room for the obstacles to move and left "

@@ -6,21 +6,26 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.utils.env_match import check_environments_match
 
-from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, LIDAR, NAVIGATION
 from gym_robust_nav.task import TASKS
 from tests.wrappers.lanes import FAULTS, assert_same
 
 IDS = [env_id for env_id, task in TASKS.items() if task.__module__.startswith("gym_robust_nav.")]
 VARIANTS = [
     *((env_id, {}) for env_id in IDS),
-    *((env_id, {"faults": FAULTS, "drift_every": 3, "disturbance": 1.0}) for env_id in IDS),
+    *(
+        (env_id, {"faults": FAULTS, "drift_every": 3, "disturbance": 1.0})
+        for env_id in IDS
+        if env_id != LIDAR
+    ),
+    (LIDAR, {"map": "thicket", "robot": "jackal", "people": 3, "faults": FAULTS}),
     (NAVIGATION, {"observation": "paper", "layout": None}),
     (KHEPERA, {"map": "garden", "start": "anywhere", "sensor_model": "measured"}),
 ]
 
 
 def test_every_id_is_covered():
-    assert sorted(IDS) == [KHEPERA, KHEPERA_V1, NAVIGATION]
+    assert sorted(IDS) == [KHEPERA, KHEPERA_V1, LIDAR, NAVIGATION]
 
 
 @pytest.mark.parametrize(("env_id", "settings"), VARIANTS)

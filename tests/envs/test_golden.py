@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav import KHEPERA, KHEPERA_V1, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, LIDAR, NAVIGATION
 from tests.episodes import play
 
 GOLDEN = Path(__file__).with_name("golden.json")
@@ -31,6 +31,11 @@ CASES = {
         KHEPERA_V1,
         {"map": "garden", "disturbance": 1, "sensor_range": (0.7, 1.2), "faults": FAULTS},
     ),
+    "lidar": (LIDAR, {"beams": 8, "people": 3}),
+    "lidar, thicket": (
+        LIDAR,
+        {"map": "thicket", "robot": "jackal", "beams": 8, "people": 3, "faults": FAULTS},
+    ),
 }
 # Platforms differ in the last bits of sines and square roots. Actions ignore the observations, so
 # such differences do not grow, and they stay far below this.
@@ -42,6 +47,8 @@ def record(env_id, settings):
     env, rows = gym.make(env_id, **settings), []
     if env_id == NAVIGATION:
         actions = [{0: 1, 1: 1, 20: 2, 41: 3, 45: 2}.get(step % 70, 0) for step in range(300)]
+    elif env_id == LIDAR:
+        actions = [(0.1, 0.1) if step % 70 < 55 else (-0.1, -0.2) for step in range(300)]
     else:
         actions = [(1, 0.9) if step % 70 < 55 else (-0.6, 0.2) for step in range(300)]
     for seed in 2024, None:

@@ -5,10 +5,10 @@ import functools
 import pettingzoo
 import pytest
 
-from gym_robust_nav.multi_agent import khepera_wall_follow_v0, robust_nav_v0
+from gym_robust_nav.multi_agent import khepera_wall_follow_v0, lidar_nav_v0, robust_nav_v0
 from tests.multi_agent.checkers import checkers
 
-pytestmark = pytest.mark.parametrize("task", [robust_nav_v0, khepera_wall_follow_v0])
+pytestmark = pytest.mark.parametrize("task", [robust_nav_v0, khepera_wall_follow_v0, lidar_nav_v0])
 
 
 # A Khepera with nothing in range rightly reads zeros.

@@ -4,22 +4,27 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
 from gym_robust_nav import LIDAR, rng
-from gym_robust_nav._native import Array
+from gym_robust_nav._native import Array, Record
 from gym_robust_nav.geometry.rays import Rays
 from gym_robust_nav.geometry.robots import Body
+from gym_robust_nav.geometry.scene import Floor
 from gym_robust_nav.geometry.world import World
 from gym_robust_nav.maps import Map
 from gym_robust_nav.settings import setting
 from gym_robust_nav.task import Params, Place, Task
 from gym_robust_nav.tasks.lidar import step, worlds
+from gym_robust_nav.tasks.lidar.floor import check_floor
 from gym_robust_nav.tasks.lidar.people import NUMBERS, add_people, walk
 from gym_robust_nav.tasks.lidar.robots import Robot, read_robot
+
+if TYPE_CHECKING:
+    from gym_robust_nav.maps.canvas import Canvas
 
 _OTHER_NAMES = ("distance", "bearing cos", "bearing sin", "speed", "turn rate")
 _WIDEST_IN_THICKET = 1.0
@@ -101,7 +106,8 @@ class LidarNav(Task):
             raise ValueError(f"max_speed x dt must be at most {_LONGEST_STEP:g} m")
         if least > most or most <= self.target_radius:
             raise ValueError(
-                f"target_distance must be (least, most), and reach past target_radius, not {(least, most)}"
+                f"target_distance must be (least, most), and reach past target_radius, "
+                f"not {(least, most)}"
             )
         if len(self.maps) > 1 and any(map(_is_generated, self.maps)):
             raise ValueError(
@@ -111,7 +117,7 @@ class LidarNav(Task):
             raise ValueError(f"scale, size and coverage do not apply to the map {self.map!r}")
         if self._world == worlds.THICKET and 2 * self.radius > _WIDEST_IN_THICKET:
             raise ValueError(
-                f"the robot, {2 * self.radius:.3g} m across, is too wide for the gaps of a thicket: "
+                f"the robot, {2 * self.radius:.3g} m across, is too wide for a thicket's gaps: "
                 f"the most is {_WIDEST_IN_THICKET:g} m"
             )
 
@@ -172,8 +178,24 @@ class LidarNav(Task):
     def is_built_in(self, source: Any) -> bool:
         return _is_generated(source) or super().is_built_in(source)
 
+    def complete_map(self, arena: Map, floor: Floor) -> Map:
+        if self._world == worlds.THICKET:
+            worlds.check_thicket_ends(arena)
+        elif not (self._world or (arena.start and arena.target)):
+            check_floor(arena, floor, self.radius, self.target_distance[0])
+        return arena
+
     def room_for_shapes(self) -> tuple[int, int]:
         return worlds.MOST_SHAPES[self._world] + self.people, NUMBERS * self.people
+
+    def moving_shapes(self) -> int:
+        return self.people
+
+    def why_generate_fails(self) -> str | None:
+        causes = [f"there is no room for {self.people} people"] * bool(self.people)
+        if self._world:
+            causes.append(f"the robot, {2 * self.radius:.3g} m across, never fits at a given place")
+        return ", or ".join(causes) or None
 
     def gap_reach(self) -> float:
         """People and furniture are placed by their gaps, and may be larger than the robot."""
@@ -184,6 +206,11 @@ class LidarNav(Task):
 
     def sensor_name(self, index: int) -> str:
         return f"beam {index}" if index < self.beams else _OTHER_NAMES[index - self.beams]
+
+    def draw(self, canvas: "Canvas", world: World, robots: list[Record]) -> None:
+        from gym_robust_nav.tasks.lidar.drawing import draw_people
+
+        draw_people(canvas, world)
 
     def drive(self, keys: Mapping[str, int]) -> Any:
         if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):

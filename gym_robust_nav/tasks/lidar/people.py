@@ -1,4 +1,7 @@
-"""People: discs that walk in straight lines between free places, and never into a robot."""
+"""People: discs that walk in straight lines between free places, and never into a robot.
+
+They pass through each other.
+"""
 
 import math
 
@@ -6,7 +9,7 @@ from gym_robust_nav import rng
 from gym_robust_nav._native import Array
 from gym_robust_nav.geometry.world import World, add_disc, free_place, gap, move_disc
 from gym_robust_nav.task import Params
-from gym_robust_nav.tasks.lidar.step import squared_distance_to_move
+from gym_robust_nav.tasks.lidar.worlds import THICKET, is_on_course
 
 RADIUS = 0.25
 SLOWEST, FASTEST = 0.3, 1.2
@@ -28,7 +31,7 @@ def add_people(params: Params, world: World, memory: Array, key: rng.Key) -> boo
             x, y = free_place(world, rng.draw(rng.draw(key, i), attempt))
             if math.isnan(x):
                 return False
-            if _room_at(world, x, y) > 0:
+            if _room_at(world, x, y) > 0 and (params.world != THICKET or is_on_course(world, x, y)):
                 person[SHAPE], person[X], person[Y] = add_disc(world, x, y, RADIUS), x, y
                 break
         else:
@@ -42,7 +45,7 @@ def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Ke
     for i in range(params.people):
         person = memory[NUMBERS * i :]
         if person[STEPS_LEFT] < 1:
-            _plan_walk(params, world, person, rng.draw(key, i))
+            _plan_walk(params, world, memory, person, rng.draw(key, i))
         step_x, step_y = person[STEP_X], person[STEP_Y]
         for robot in range(len(robots)):
             dx, dy = robots[robot, 0] - person[X], robots[robot, 1] - person[Y]
@@ -50,23 +53,27 @@ def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Ke
                 continue
             if (
                 dx * step_x + dy * step_y > 0
-                and squared_distance_to_move(dx, dy, step_x, step_y) < limit
+                and _squared_distance_to_move(dx, dy, step_x, step_y) < limit
             ):
                 person[STEPS_LEFT] = 0
         if person[STEPS_LEFT] >= 1:
             person[X], person[Y] = person[X] + step_x, person[Y] + step_y
             person[STEPS_LEFT] -= 1
+    for i in range(params.people):
+        person = memory[NUMBERS * i :]
         move_disc(world, int(person[SHAPE]), person[X], person[Y])
 
 
-def _plan_walk(params: Params, world: World, person: Array, key: rng.Key) -> None:
+def _plan_walk(params: Params, world: World, memory: Array, person: Array, key: rng.Key) -> None:
     """Pick a direction and a speed, and find how far that way is free."""
     angle, speed = (
         math.tau * rng.uniform(key),
         SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key),
     )
     cos, sin, free, last_room = math.cos(angle), math.sin(angle), 0.0, 0.0
-    move_disc(world, int(person[SHAPE]), _AWAY, _AWAY)  # A person is not in their own way.
+    # People ignore each other, or two who stopped in one place would be stuck there for good.
+    for i in range(params.people):
+        move_disc(world, int(memory[NUMBERS * i + SHAPE]), _AWAY, _AWAY)
     while free < _LONGEST_WALK:
         # Any stride within the room at its start is free. The first may begin close to a wall.
         room = _room_at(world, person[X] + free * cos, person[Y] + free * sin)
@@ -76,6 +83,12 @@ def _plan_walk(params: Params, world: World, person: Array, key: rng.Key) -> Non
     stride = speed * params.dt
     person[STEP_X], person[STEP_Y] = stride * cos, stride * sin
     person[STEPS_LEFT] = (free - _ROOM / 2) // stride
+
+
+def _squared_distance_to_move(x: float, y: float, move_x: float, move_y: float) -> float:
+    """From a point ahead to the straight move from (0, 0) to (move_x, move_y)."""
+    share = min((x * move_x + y * move_y) / (move_x * move_x + move_y * move_y), 1.0)
+    return (x - share * move_x) ** 2 + (y - share * move_y) ** 2
 
 
 def _room_at(world: World, x: float, y: float) -> float:

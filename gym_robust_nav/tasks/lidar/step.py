@@ -19,8 +19,7 @@ ROBOT_FIELDS = {
     "turn_rate": "f8",
     "distance": "f8",  # It is from the target.
     "progress": "f8",  # So much nearer did the last step bring it.
-    "last_x": "f8",
-    "last_y": "f8",
+    "target_ahead": "f8",  # The target lay so far ahead before the last step.
 }
 
 _ELBOW_ROOM = 0.5  # A random start or target has a gap of so many robot radii round the robot.
@@ -50,16 +49,16 @@ def steer(params: Params, robot: Record, action: tuple[Any, Any]) -> None:
         (left + right) / 2 * params.dt,
         (right - left) / params.track * params.dt,
     )
-    robot.last_x, robot.last_y = robot.x, robot.y
+    dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
+    robot.target_ahead = dx * robot.cos + dy * robot.sin
 
 
 def after_move(params: Params, robot: Record) -> None:
     dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
     distance = math.sqrt(dx * dx + dy * dy)
     robot.progress, robot.distance = robot.distance - distance, distance
-    # A long step may pass right through the target's circle.
-    passed = squared_distance_to_move(dx, dy, robot.last_x - robot.x, robot.last_y - robot.y)
-    robot.success = (passed <= params.target_radius**2) & (not robot.bumped)
+    arrived = (distance <= params.target_radius) | _passed_target(params, robot, dx, dy)
+    robot.success = arrived & (not robot.bumped)
     robot.terminated = robot.success | robot.bumped
 
 
@@ -91,11 +90,15 @@ def info(params: Params, robot: Record) -> tuple[bool, ...]:
     return robot.success, robot.bumped
 
 
-def squared_distance_to_move(x: float, y: float, move_x: float, move_y: float) -> float:
-    """From a point to the straight move from (0, 0) to (move_x, move_y)."""
-    share = (x * move_x + y * move_y) / (move_x * move_x + move_y * move_y + 1e-30)
-    share = min(max(share, 0.0), 1.0)
-    return (x - share * move_x) ** 2 + (y - share * move_y) ** 2
+def _passed_target(params: Params, robot: Record, dx: float, dy: float) -> bool:
+    """Whether the last arc ran through the target's circle, as a long step may."""
+    ahead, left = dx * robot.cos + dy * robot.sin, dy * robot.cos - dx * robot.sin
+    radius, turned = params.target_radius, abs(robot.turn)
+    # The whole circle that the arc is part of meets the target's if this is small enough.
+    offset = robot.turn * (dx * dx + dy * dy - radius * radius) - 2 * left * robot.advance
+    neared, receded = robot.target_ahead * robot.advance > 0, ahead * robot.advance < 0
+    on_arc = (neared & receded) | ((neared | receded) & (turned > math.pi)) | (turned >= math.tau)
+    return bool(on_arc & (abs(offset) < 2 * radius * abs(robot.advance)))
 
 
 def _approach(value: float, wanted: float, most: float) -> float:

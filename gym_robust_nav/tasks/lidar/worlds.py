@@ -1,11 +1,11 @@
-"""The generated worlds. Each episode has a new one, in which every free place has a way to any other."""
+"""The generated worlds. Each episode has a new one, with a way from the start to the target."""
 
 import math
 
 import numpy as np
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, Record, inline
+from gym_robust_nav._native import Array, Record, inline, int64
 from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav.geometry.world import World, add_box, add_disc, gap, is_inside_solid
 from gym_robust_nav.maps import Disc, Frame, Map
@@ -40,7 +40,24 @@ def bare_map(world: int, radius: float) -> Map:
     cells += [(column, row) for column in (0, _COLUMNS - 1) for row in range(_ROWS)]
     posts = [Disc(_MARGIN + _CELL * np.add(cell, 0.5), _POST) for cell in cells]
     size = _COLUMNS * _CELL + 2 * _MARGIN, _LAST_CLUTTER + 4 + _MARGIN
-    return Map(size, posts, frame=Frame(1.0, (-_COLUMNS * _CELL - _MARGIN, -_MARGIN, 0.0)))
+    frame = Frame(1.0, (-_COLUMNS * _CELL - _MARGIN, -_MARGIN, 0.0))
+    return Map(size, posts, frame=frame, outskirts=_MARGIN - 0.5)
+
+
+def check_thicket_ends(arena: Map) -> None:
+    for name, place in ("start", arena.start), ("target", arena.target):
+        if place and _FIRST_CLUTTER < place[1] < _LAST_CLUTTER:
+            raise ValueError(
+                f"the {name} is among the thicket's posts, which differ in each episode: "
+                f"give y under {_FIRST_CLUTTER - _MARGIN:g} m or over {_LAST_CLUTTER - _MARGIN:g} m"
+            )
+
+
+def is_on_course(world: World, x: float, y: float) -> bool:
+    """Whether a point lies between the lines of a thicket's side walls, and past its back wall."""
+    return bool(
+        _MARGIN < x < world.scene.width - _MARGIN and _MARGIN < y < world.scene.height - _MARGIN
+    )
 
 
 def add_rooms(world: World, key: rng.Key) -> None:
@@ -96,7 +113,7 @@ def add_thicket(world: World, key: rng.Key) -> bool:
 
 
 def thicket_ends(robot: Record, world: World, key: rng.Key) -> bool:
-    """A start before the clutter, and a target beyond it. Returns False if one is given inside it."""
+    """A start before the clutter, and a target beyond it. Returns False if one is inside it."""
     room = 1.5 * world.scene.radius + _CELL
     left, right = _MARGIN + room, _MARGIN + _COLUMNS * _CELL - room
     for attempt in range(200 if math.isnan(robot.x) else 0):
@@ -141,7 +158,7 @@ def _add_wall(
 
 
 def _meets_wall(world: World, x: float, y: float) -> bool:
-    """Whether the border, or a wall that is there already, is solid well to each side of a point."""
+    """Whether the border, or an earlier wall, is solid well to each side of a point."""
     if x <= 0 or x >= world.scene.width:
         return True
     return is_inside_solid(world, x, y - 2 * _WALL) and is_inside_solid(world, x, y + 2 * _WALL)
@@ -167,7 +184,7 @@ def _set_ring(cells: Array) -> None:
 
 
 def _has_way(cells: Array, clearance: float) -> bool:
-    """Whether a robot can go from lattice point to lattice point, `clearance` cells from any post."""
+    """Whether a robot can go through on the lattice's points, `clearance` cells from any post."""
     free, reached, span = _new_rows(), _new_rows(), int(clearance)
     rows = _SIDE + 2 * span
     for row in range(rows):
@@ -175,7 +192,7 @@ def _has_way(cells: Array, clearance: float) -> bool:
     for row in range(_SIDE):
         posts = 1 << 1 | 1 << _COLUMNS if row < _SIDE - 1 else 0
         for column in range(_SIDE):
-            posts |= np.int64(cells[row * _SIDE + column]) << column
+            posts |= int64(cells[row * _SIDE + column]) << column
         for dy in range(-span, span + 1):
             for dx in range(int(math.sqrt(clearance**2 - dy * dy)) + 1):
                 free[row + span + dy] &= ~(posts << dx | posts >> dx)
