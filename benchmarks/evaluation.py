@@ -12,7 +12,7 @@ from gym_robust_nav import evaluate
 from gym_robust_nav.sim.rollout import EPISODE, Rollouts
 from trainers import load_policy
 from trainers.gp.controller import Programs
-from trainers.gp.genome import Program
+from trainers.gp.program import Program
 
 
 def evaluated(name: str, **keywords: Any) -> Workload:

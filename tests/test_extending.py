@@ -385,6 +385,14 @@ def test_an_edit_to_any_file_reaches_the_next_process():
         assert python("-c", "import edited; print(edited.reward())") == (0, f"{expected}.0\n")
 
 
+def test_compiled_code_outlasts_the_name_of_its_module():
+    Path("parts.py").write_text(USERS_PARTS)
+    for name in "edited", "renamed":
+        Path(f"{name}.py").write_text(USERS_TASK)
+        assert python("-c", f"import {name}; print({name}.reward())") == (0, "1110.0\n")
+        Path(f"{name}.py").unlink()
+
+
 def test_an_edit_in_a_running_process_reaches_the_next_env(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     Path("edited.py").write_text(USERS_TASK)

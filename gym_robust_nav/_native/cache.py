@@ -1,6 +1,7 @@
 """Keeps machine code on disk."""
 
 import hashlib
+import io
 import os
 import pickle
 import sys
@@ -12,6 +13,7 @@ import numba
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.environment import _rebuild_env
 from numba.core.serialize import dumps
 
 from gym_robust_nav._native.fingerprint import digest, fingerprint
@@ -19,6 +21,17 @@ from gym_robust_nav.files import write_whole
 
 _config: Any = numba.config
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+class _Unpickler(pickle.Unpickler):
+    """numba would import the module that each function was first compiled in.
+
+    A user's may have another name by now, or none. Compiled code never reads its globals.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return (lambda _, *rest: found("builtins", *rest)) if found is _rebuild_env else found
 
 
 class DiskCache(NullCache):
@@ -40,7 +53,7 @@ class DiskCache(NullCache):
         if hashlib.sha256(data).digest() != checksum:
             return None
         context.refresh()
-        stored_signature, parts = pickle.loads(data)
+        stored_signature, parts = _Unpickler(io.BytesIO(data)).load()
         # The file is named for how the types print, and different types can print alike.
         return CompileResult._rebuild(context, *parts) if stored_signature == signature else None
 

@@ -16,7 +16,8 @@ from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder
 from trainers.gnp.config import GNPSettings
 from trainers.gnp.controller import network_controller
-from trainers.gnp.genome import Network, Sarsa, check_networks
+from trainers.gnp.genome import Sarsa, check_networks
+from trainers.gnp.network import Network
 
 ALPHABET = alphabet_of(TrainingEnv(KHEPERA, {}, None, 1))
 CHANGES = {

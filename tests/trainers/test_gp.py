@@ -18,7 +18,8 @@ from trainers.fitness import Setup
 from trainers.gp import breed
 from trainers.gp.config import GPSettings
 from trainers.gp.controller import Programs
-from trainers.gp.genome import Program, check_trees
+from trainers.gp.genome import check_trees
+from trainers.gp.program import Program
 
 # Arrivals, bumps and cycles all happen within a thousand steps.
 ROOM = {"observation": "paper", "size": (200, 160), "coverage": 0.1, "disturbance": 0.5}

@@ -31,7 +31,7 @@ from trainers.cli import main
 from trainers.env import TrainingEnv
 from trainers.fitness import Setup
 from trainers.gp.controller import Programs
-from trainers.gp.genome import Program
+from trainers.gp.program import Program
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
 

@@ -15,7 +15,8 @@ from trainers.gnp.alphabet import alphabet_of
 from trainers.gnp.breed import Breeder, elites_of
 from trainers.gnp.config import ELSEWHERE, PRESETS, GNPSettings
 from trainers.gnp.controller import network_controller
-from trainers.gnp.genome import START, SUB_NODE, Network, Sarsa, check_networks
+from trainers.gnp.genome import START, SUB_NODE, Sarsa, check_networks
+from trainers.gnp.network import Network
 from trainers.gnp.scoring import accidents, healthy, is_khepera
 from trainers.gnp.walls import WallTest, has_walls
 from trainers.racing import best_share, race

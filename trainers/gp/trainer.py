@@ -16,7 +16,8 @@ from trainers.fitness import Setup
 from trainers.gp.breed import breed, random_programs
 from trainers.gp.config import ELSEWHERE, PRESETS, GPSettings
 from trainers.gp.controller import Programs, is_papers_task
-from trainers.gp.genome import END, Program, capacity, check_trees
+from trainers.gp.genome import END, capacity, check_trees
+from trainers.gp.program import Program
 from trainers.racing import Race, best_share, doubling, race
 from trainers.trainer import Trainer
 
