@@ -49,6 +49,7 @@ def rows(repeats: int) -> Iterator[Row]:
         yield faster(f"{task}, two faults by wrapper", wrapped, *healthy, 0.7, 0.9)
         drawn = vector(env_id, faults=DRAWN_FAULTS)
         yield faster(f"{task}, faults drawn from distributions", drawn, *healthy, 0.8, 0.9)
+    yield faster("trainers.score, 8 recurrent units", training.scored_networks(), *many, 1, 1.5)
     for what, (own, built_in) in users_code().items():
         yield faster(what, own, "the built-in one", built_in, 0.8, 0.95)
     for champion in "gnp-robust", "gp-robust":

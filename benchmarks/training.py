@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.timing import Timing, Workload, timed
 from gym_robust_nav import NAVIGATION
+from gym_robust_nav.tasks.khepera.config import KheperaV1
 from trainers.env import TrainingEnv
 from trainers.gnp.config import GNPSettings
 from trainers.gnp.trainer import GNPTrainer
@@ -18,6 +19,8 @@ from trainers.gp.breed import breed
 from trainers.gp.config import GPSettings
 from trainers.gp.controller import Programs
 from trainers.gp.trainer import GPTrainer
+from trainers.neural.network import Network
+from trainers.neural.scoring import score
 
 _FIRST_STEP = """
 import time, gymnasium as gym
@@ -53,6 +56,18 @@ def process(*arguments: str) -> Usage:
 
 def command(line: str) -> Usage:
     return process("-m", "trainers.cli", *line.split())
+
+
+def scored_networks() -> Workload:
+    """Random networks that mostly drive forwards, so that they move among the obstacles."""
+    task = KheperaV1()
+    network = Network.for_spaces(task.observation_space(), task.action_space(), (8,), True)
+    parameters = np.random.default_rng(0).normal(0, 0.3, (256, network.size))
+    network.layers(parameters)[-1][1][:] += 1
+    steps = len(parameters) * 8 * task.step_limit
+    return lambda: timed(
+        lambda: score(network, parameters, task.env_id, seeds=range(8), threads=1), steps
+    )
 
 
 def whole_runs(line: str) -> Workload:

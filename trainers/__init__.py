@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from trainers.fitness import Interface as Interface
     from trainers.fitness import Setup as Setup
     from trainers.imports import import_module as import_module
+    from trainers.neural.inputs import Inputs as Inputs
+    from trainers.neural.network import Network as Network
+    from trainers.neural.scoring import score as score
     from trainers.policies import load_methods as load_methods
     from trainers.policies import load_policy as load_policy
     from trainers.trainer import Individual as Individual
@@ -26,6 +29,9 @@ _NAMES = {
     "trainers.env": ["TrainingEnv"],
     "trainers.fitness": ["Interface", "Setup"],
     "trainers.imports": ["import_module"],
+    "trainers.neural.inputs": ["Inputs"],
+    "trainers.neural.network": ["Network"],
+    "trainers.neural.scoring": ["score"],
     "trainers.policies": ["load_methods", "load_policy"],
     "trainers.trainer": ["Individual", "Trainer", "TrainerSettings", "register_trainer"],
     "trainers.training": ["resume", "train"],

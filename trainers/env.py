@@ -10,7 +10,9 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from gym_robust_nav.faults.injector import channels_of
 from gym_robust_nav.seeds import Purpose
+from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS, Task
+from gym_robust_nav.threads import MAX_THREADS, available_cores
 from trainers.fitness import CompiledEvaluator, Envs, Evaluator, Interface, Setup, SteppedEvaluator
 
 OwnEnv: TypeAlias = gym.Env[Any, Any] | Envs | Callable[[], gym.Env[Any, Any]]
@@ -116,6 +118,12 @@ class TrainingEnv:
             self.envs.close()
         elif self.envs is not None and self._disturbed:
             self.envs.reset(options={"disturbance": None})
+
+
+def thread_count(threads: int | None) -> int:
+    """A user's choice, checked. None means one for each core."""
+    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
+    return whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def _vectorise(env: str | OwnEnv, keywords: Mapping[str, Any], steps: int | None) -> Envs:

@@ -111,6 +111,11 @@ class CompiledEvaluator(Evaluator):
     def begin(self, seeds: Array) -> None:
         self._rollouts.begin(seeds)
 
+    def poses(self, results: Array) -> Array:
+        """The last poses of `run` over all episodes, in the coordinates that users give."""
+        scenarios = map(self._rollouts.simulation.scenario, self._rollouts.envs)
+        return np.stack([s.to_user(results["pose"][:, i]) for i, s in enumerate(scenarios)], axis=1)
+
     def _play(self, controller: Controller, episodes: Array) -> None:
         self._rollouts.play(controller, episodes)
 

@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from gym_robust_nav.robustness.worlds import moving_something
-from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import Task
-from gym_robust_nav.threads import MAX_THREADS, available_cores
 from trainers.champion import Champion, load_champion
-from trainers.env import OwnEnv, TrainingEnv
+from trainers.env import OwnEnv, TrainingEnv, thread_count
 from trainers.evolve import Progress, evolve
 from trainers.runs.advice import saying_how_to_resume
 from trainers.runs.checkpoint import Checkpoint
@@ -124,8 +122,7 @@ def trainer_for(
     config: RunConfig, env: Any, threads: int | None
 ) -> Iterator[tuple[Trainer, RunConfig]]:
     """Also gives the config, with the keywords of the task if a user's own env holds one."""
-    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
-    threads, settings = whole_number("threads", threads, 1, MAX_THREADS), config.trainer_settings()
+    threads, settings = thread_count(threads), config.trainer_settings()
     env = env if config.own_env else config.env_id
     made = TrainingEnv(env, config.env_settings, settings.max_episode_steps, threads, settings.seed)
     with contextlib.closing(made):

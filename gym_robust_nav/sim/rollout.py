@@ -4,6 +4,7 @@ Each episode's start is drawn once, in an env of its own. Each thread has a batc
 *slots*, and plays copies of those starts in them.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ EPISODE = np.dtype(
         ("steps", "i8"),
         ("simulated", "i8"),  # It leaves out the steps that a shortcut skipped.
         ("success", "?"),
+        ("pose", "f8", 3),  # It is the last, on the map. Only rollouts record it.
     ],
     align=True,
 )
@@ -190,6 +192,8 @@ def _record(end: Any, agent: Any, robot: Record, episodes: Array) -> None:
     episode = episodes[agent.state.episode]
     episode.score, episode.success = agent.state.total, robot.success
     episode.steps = episode.simulated = robot.steps
+    episode.pose[0], episode.pose[1] = robot.x, robot.y
+    episode.pose[2] = math.atan2(robot.sin, robot.cos)
     if end is not None:
         end(agent, robot, episode)
 
