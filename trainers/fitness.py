@@ -113,7 +113,7 @@ class CompiledEvaluator(Evaluator):
 
     def poses(self, results: Array) -> Array:
         """The last poses of `run` over all episodes, in the coordinates that users give."""
-        scenarios = map(self._rollouts.simulation.scenario, self._rollouts.envs)
+        scenarios = map(self._rollouts.simulation.scenario, self._rollouts.envs.tolist())
         return np.stack([s.to_user(results["pose"][:, i]) for i, s in enumerate(scenarios)], axis=1)
 
     def _play(self, controller: Controller, episodes: Array) -> None:

@@ -1,9 +1,17 @@
 import json
+import runpy
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 
+from gym_robust_nav import KHEPERA_V1, LIDAR, NAVIGATION
+from gym_robust_nav.maps import Map
+from gym_robust_nav.maps.frame import Frame
+from tests.trainers import small
+from trainers import score
 from trainers.neural.inputs import Inputs
 from trainers.neural.network import Network
 
@@ -104,3 +112,53 @@ def test_an_edited_network_is_refused(change, message):
     stored = Network.for_spaces(SEEN, Box(-1, 1, (2,)), (6,), True).to_dict()
     with pytest.raises(ValueError, match=message):
         Network.from_dict(stored | change)
+
+
+def network_for(env_id):
+    env = gym.make(env_id)
+    return Network.for_spaces(env.observation_space, env.action_space, (8,), True, sampling=True)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "keywords"),
+    [
+        (KHEPERA_V1, {"faults": [{"kind": "noise", "sensor": "random", "value": 0.3}]}),
+        (NAVIGATION, {}),
+        (LIDAR, {"map": Map((6, 6), frame=Frame(origin=(10, -20, 1)))}),
+    ],
+)
+def test_score_gives_what_gymnasium_does(env_id, keywords):
+    network, seeds = network_for(env_id), [3, 2**40]
+    parameters = np.random.default_rng(0).normal(0, 0.5, (3, network.size))
+    scores = score(network, parameters, env_id, seeds=seeds, max_episode_steps=60, **keywords)
+    for row, column in np.ndindex(3, 2):
+        env = gym.make(env_id, max_episode_steps=60, **keywords)
+        total, *_ = small.play(
+            network.with_parameters(parameters[row]).policy(), env, seeds[column]
+        )
+        assert scores.returns[row, column] == pytest.approx(total)
+        assert scores.poses[row, column] == pytest.approx(env.unwrapped.pose)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"parameters": np.zeros(154)}, "a row of 154 parameters"),
+        ({"parameters": np.full((1, 154), np.nan)}, "finite"),
+        ({"env_id": LIDAR}, "does not fit"),
+        ({"env_id": "CartPole-v1"}, "env_id"),
+        ({"seeds": 3}, "seeds must list"),
+        ({"seeds": [-1]}, "seed must be"),
+        ({"max_episode_steps": 0}, "max_episode_steps"),
+        ({"nois": 1}, "noise"),
+    ],
+)
+def test_score_refuses_bad_input(change, message):
+    given = {"parameters": np.zeros((1, 154)), "env_id": KHEPERA_V1} | change
+    with pytest.raises(ValueError, match=message):
+        score(network_for(KHEPERA_V1), **given)
+
+
+def test_the_map_elites_example_fills_an_archive():
+    archive = runpy.run_path(str(Path(__file__).parents[2] / "examples/map_elites.py"))["main"](3)
+    assert len(archive) > 50 and Path("map_elites.png").stat().st_size > 5_000
