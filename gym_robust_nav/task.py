@@ -238,6 +238,14 @@ class Task(Settings):
     def sensor_name(self, index: int) -> str:
         return f"sensor {index}"
 
+    def legend(self) -> dict[str, str]:
+        """The meaning, unit and scaling of each value, for whoever wires an export to a robot."""
+        space = self.observation_space()
+        return {
+            f"observation[{i}]": f"{self.sensor_name(i)}, from {low:g} to {high:g}."
+            for i, (low, high) in enumerate(zip(space.low, space.high, strict=True))
+        } | {"action": f"{self.action_space()}."}
+
     def draw(self, canvas: "Canvas", world: World, robots: list[Record]) -> None:
         """Add marks to a frame, in the map's coordinates. They lie under the robots."""
 

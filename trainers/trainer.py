@@ -13,6 +13,7 @@ from gym_robust_nav import KHEPERA_V1
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.settings import Settings, setting, unregistered
 from trainers.env import TrainingEnv
+from trainers.export.source import CSource
 from trainers.fitness import play_policy
 
 Registered = TypeVar("Registered", bound=type["Trainer"])
@@ -21,6 +22,7 @@ Registered = TypeVar("Registered", bound=type["Trainer"])
 TRAINERS: dict[str, "str | type[Trainer]"] = {
     "gp": "trainers.gp.trainer:GPTrainer",
     "gnp": "trainers.gnp.trainer:GNPTrainer",
+    "cma": "trainers.cma.trainer:CMATrainer",
 }
 
 
@@ -52,6 +54,13 @@ class Individual:
 
     def graphviz(self) -> str:
         raise ValueError("this kind of controller has no graph")
+
+    def c_source(self, learning: bool = True, exploring: bool | None = None) -> CSource:
+        """C that acts as `policy(learning, exploring)` does."""
+        raise ValueError(f"{type(self).__name__} has no method c_source, so it cannot become C")
+
+    def onnx_model(self, exploring: bool | None = None) -> Any:
+        raise ValueError("only a neural network can become ONNX: give --to c")
 
 
 class Trainer:

@@ -16,6 +16,7 @@ COMMANDS = {
     "train": "Evolve a controller with GP, GNP-SARSA or your own trainer.",
     "resume": "Continue a run from its checkpoint.",
     "show": "Print a controller, as text or as Graphviz.",
+    "export": "Write a controller as C or as ONNX, for a robot.",
     "evaluate": "Measure how robust one or more policies are.",
     "replay": "Turn an episode of a report into a GIF.",
     "reproduce": "Draw a paper's figures, beside its claims.",

@@ -15,7 +15,7 @@ from trainers.gnp.genome import SUB_NODE, Sarsa
 JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME = 1, 5, 10
 _SIDE_BY_SIDE = 32  # So many networks fit the fastest cache.
 _USUAL_SUB_NODES = 2
-_TINY = np.float32(1e-30)  # A smaller Q is 0, because denormal numbers are slow on many processors.
+TINY = np.float32(1e-30)  # A smaller Q is 0, because denormal numbers are slow on many processors.
 
 _STATE = {
     "node": "u8",  # It is the next to run.
@@ -90,7 +90,7 @@ def _run_node(agent: Agent, sensors: Array, reward: float, actions: Array) -> bo
     sub, last = subs[chosen], subs[state.last]
     owed = either((state.time == 0) & params.rewarded, float32(reward), 0)
     q = last.q + params.alpha * (owed + params.gamma * sub.q - last.q)
-    last.q = either(abs(q) > _TINY, q, 0)
+    last.q = either(abs(q) > TINY, q, 0)
 
     judges = state.node < uint64(params.judgments)
     sensor, action = either(judges, sub.channel, 0), either(judges, np.uint32(0), sub.channel)

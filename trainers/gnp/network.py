@@ -7,9 +7,11 @@ import msgspec
 import numpy as np
 
 from gym_robust_nav._native import Array
+from trainers.export.source import CSource
 from trainers.fitness import Interface
 from trainers.gnp.config import MAX_NODES, MAX_SUB_NODES
 from trainers.gnp.controller import NetworkPolicy, network_controller
+from trainers.gnp.export import network_source
 from trainers.gnp.genome import START, SUB_NODE, Sarsa, check_networks
 from trainers.trainer import Individual
 
@@ -47,6 +49,9 @@ class Network(Individual):
         policy = NetworkPolicy(controller, self.ports)
         policy.switch(learning, learning if exploring is None else exploring)
         return policy
+
+    def c_source(self, learning: bool = True, exploring: bool | None = None) -> CSource:
+        return network_source(self.policy(learning, exploring), self.ports)
 
     def to_dict(self) -> dict[str, Any]:
         fields = _StoredSubNode.__struct_fields__

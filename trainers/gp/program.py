@@ -8,8 +8,10 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.tasks.navigation.step import NEARER
+from trainers.export.source import CSource
 from trainers.gp.config import MAX_DEPTH
 from trainers.gp.controller import ProgramPolicy, Programs
+from trainers.gp.export import program_source
 from trainers.gp.genome import ARITY, END, NAMES
 from trainers.trainer import Individual
 
@@ -24,6 +26,9 @@ class Program(Individual):
         """A program neither learns nor explores: the arguments are those of a network's."""
         controller = Programs(self.symbols[None], None).controller
         return ProgramPolicy(controller, NEARER + 1, 0, discrete=True)
+
+    def c_source(self, learning: bool = True, exploring: bool | None = None) -> CSource:
+        return program_source(self.symbols)
 
     def to_dict(self) -> dict[str, Any]:
         return {"tree": self._tree()}

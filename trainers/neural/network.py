@@ -13,9 +13,11 @@ import numpy.typing as npt
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.sim.controller import Controller
+from trainers.export.source import CSource
 from trainers.fitness import Interface
 from trainers.neural.controller import network_controller
 from trainers.neural.inputs import Inputs
+from trainers.neural.to_c import network_source
 from trainers.trainer import Individual
 
 MAX_LAYERS, MAX_UNITS = 8, 1_024
@@ -133,8 +135,15 @@ class Network(Individual):
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
         """`exploring` overrides `sampling`."""
-        sampling = self.sampling if exploring is None else exploring
-        return self.interface.policy(dataclasses.replace(self, sampling=sampling).controller())
+        return self.interface.policy(self._exploring(exploring).controller())
+
+    def c_source(self, learning: bool = True, exploring: bool | None = None) -> CSource:
+        return network_source(self._exploring(exploring))
+
+    def onnx_model(self, exploring: bool | None = None) -> Any:
+        from trainers.neural.to_onnx import network_model
+
+        return network_model(self._exploring(exploring))
 
     def to_dict(self) -> dict[str, Any]:
         stored = vars(self) | {"parameters": self.parameters.astype("<f4").tobytes()}
@@ -159,6 +168,9 @@ class Network(Individual):
         use = "softmax is sampled" if self.sampling else "largest is the action"
         outputs = f"whose {use}" if self.discrete else "clipped to the action's bounds"
         return "\n".join([*lines, f"{self.shapes[-1][0]} outputs, {outputs}"])
+
+    def _exploring(self, exploring: bool | None) -> Self:
+        return self if exploring is None else dataclasses.replace(self, sampling=exploring)
 
     def _checked(self, parameters: npt.ArrayLike) -> Array:
         """Compiled code checks no index."""

@@ -93,6 +93,21 @@ class Khepera(Task):
     def places(self, arena: Map) -> tuple[Pose | None, Point | None]:
         return None if self.start in ("wall", "anywhere") else arena.start, None
 
+    def legend(self) -> dict[str, str]:
+        near, far = _SENSOR_MODELS[self.sensor_model]
+        angles = ", ".join(f"{angle:.0f}" for angle in np.degrees(step.SENSOR_ANGLES))
+        return {
+            "observation[0 to 7]": "The infrared counts over 1023. They are 1 for a wall within "
+            f"{near:g} mm, and fall to 0 at {far:g} mm. The sensors point {angles} degrees to the "
+            "left of ahead. Sensor 6 is at the back on the right, and 7 on the left.",
+            "action[0], action[1]": "The left and the right wheel's speeds, from -1 to 1. Both at "
+            "1 move the robot 5 mm a step, and -1 and 1 turn it 0.2 rad to the left.",
+            "reward": "(action[0] + action[1]) / 2 x (1 - sqrt(|action[1] - action[0]| / 2)), "
+            "while some count is above 100, none is 1000 or more, and nothing is hit, and else 0."
+            + " Reversing always earns (action[0] + action[1]) / 2."
+            * self.reversing_costs,
+        }
+
     def drive(self, keys: Mapping[str, int]) -> Any:
         if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):
             return None

@@ -212,6 +212,29 @@ class LidarNav(Task):
 
         draw_people(canvas, world)
 
+    def legend(self) -> dict[str, str]:
+        model, angles, beams = self.model, self.angles, self.beams
+        spacing = (angles[-1] - angles[0]) / max(beams - 1, 1)
+        speed, turn = f"{model.max_speed:g} m/s", f"{model.max_turn_rate:g} rad/s"
+        return {
+            "step": f"It lasts {self.dt:g} s. Angles are 0 ahead, and positive to the left.",
+            f"observation[0 to {beams - 1}]": f"The ranges, clipped to between {model.min_range:g} "
+            f"and {model.max_range:g} m, over {model.max_range:g} m. A beam that meets nothing "
+            f"reads 1. Beam i points at {angles[0]:.6f} + {spacing:.6f} i rad, from "
+            f"{model.lidar_offset:g} m ahead of the robot's centre.",
+            f"observation[{beams}]": "The distance from the robot's centre to the target, over "
+            f"{step.FARTHEST:g} m, and at most 1.",
+            f"observation[{beams + 1}], observation[{beams + 2}]": "The cosine and the sine of the "
+            "target's bearing.",
+            f"observation[{beams + 3}]": f"The forward speed by odometry, over {speed}.",
+            f"observation[{beams + 4}]": f"The turn rate by odometry, over {turn}.",
+            "action[0]": f"The forward speed to command, from -1 to 1. Multiply it by {speed}.",
+            "action[1]": f"The turn rate to command, from -1 to 1. Multiply it by {turn}.",
+            "reward": f"{self.progress_reward:g} a metre gained towards the target, and "
+            f"{self.arrival_reward:g} for coming within {self.target_radius:g} m of it, less "
+            f"{self.contact_penalty:g} for a contact and {self.time_penalty:g} a second.",
+        }
+
     def drive(self, keys: Mapping[str, int]) -> Any:
         if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):
             return None

@@ -86,6 +86,23 @@ class Navigation(Task):
     def sensor_name(self, index: int) -> str:
         return _SENSES[index] if index < len(_SENSES) else super().sensor_name(index)
 
+    def legend(self) -> dict[str, str]:
+        rays = {
+            "observation[2]": "The distance to the target, over the map's diagonal.",
+            "observation[3], observation[4]": "The cosine and the sine of the target's bearing, "
+            "which is 0 ahead and positive to the left.",
+            "observation[5 to 9]": f"How far the robot could move, over {step.SIGHT:g} units and "
+            "at most 1, at 0, 22.5, -22.5, 45 and -45 degrees to the left of ahead.",
+        }
+        return {
+            "observation[0]": "1 if the last move that was tried hit something, and else 0.",
+            "observation[1]": "1 if that move brought the robot nearer to the target, and else 0.",
+            **(rays if self.observation == "rays" else {}),
+            "action[0]": "0 moves one unit ahead, 1 turns 22.5 degrees left, 2 turns as far right, "
+            f"and 3 waits. The robot is {2 * step.RADIUS:g} units across.",
+            "reward": f"The units gained towards the target, less {step.MOVE_COST:g} for a move.",
+        }
+
     def drive(self, keys: Mapping[str, int]) -> int | None:
         for name, turn in ("left", step.LEFT), ("right", step.RIGHT):
             if name in keys and keys[name] % _FRAMES_A_TURN == 0:

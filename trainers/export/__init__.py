@@ -1,0 +1,1 @@
+"""Writes champions in forms that run without Python."""
