@@ -12,8 +12,8 @@ import numpy as np
 from gym_robust_nav import KHEPERA_V1
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.settings import Settings, setting, unregistered
+from trainers.c_source import CSource
 from trainers.env import TrainingEnv
-from trainers.export.source import CSource
 from trainers.fitness import play_policy
 
 Registered = TypeVar("Registered", bound=type["Trainer"])

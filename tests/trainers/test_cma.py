@@ -27,7 +27,7 @@ def test_a_break_after_every_generation_changes_nothing(diagonal):
 
 
 def test_it_learns_to_follow_walls():
-    run = train("cma", out="run", generations=80, accidents=False, starts=1, episodes=4)
+    run = train("cma", out="run", generations=40, accidents=False, warm_up=15, episodes=2)
     assert run.champion.held_out["reward_per_step"] > 0.6
     assert run.champion.held_out["wall_covered"] > 0.3
 

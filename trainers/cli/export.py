@@ -10,7 +10,7 @@ import tyro
 from gym_robust_nav.files import write_whole
 from trainers.champion import load_champion
 from trainers.cli.parsing import parse
-from trainers.export.files import c_files, onnx_files
+from trainers.export.formats import c_files, onnx_files
 
 _FORMATS = {"c": c_files, "onnx": onnx_files}
 

@@ -1,6 +1,6 @@
 """A network as C, with its SARSA."""
 
-from trainers.export.source import RANDOM, CSource, literal, table
+from trainers.c_source import RANDOM, CSource, literal, table
 from trainers.fitness import Interface
 from trainers.gnp.controller import JUDGMENT_TIME, PROCESSING_TIME, STEP_TIME, TINY, NetworkPolicy
 

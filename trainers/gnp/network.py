@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from gym_robust_nav._native import Array
-from trainers.export.source import CSource
+from trainers.c_source import CSource
 from trainers.fitness import Interface
 from trainers.gnp.config import MAX_NODES, MAX_SUB_NODES
 from trainers.gnp.controller import NetworkPolicy, network_controller

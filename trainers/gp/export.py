@@ -2,7 +2,7 @@
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.tasks.navigation.step import NEARER
-from trainers.export.source import CSource, table
+from trainers.c_source import CSource, table
 from trainers.gp.jumps import jump_tables
 
 _LEAF = """

@@ -8,7 +8,7 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.tasks.navigation.step import NEARER
-from trainers.export.source import CSource
+from trainers.c_source import CSource
 from trainers.gp.config import MAX_DEPTH
 from trainers.gp.controller import ProgramPolicy, Programs
 from trainers.gp.export import program_source

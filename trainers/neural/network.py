@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.sim.controller import Controller
-from trainers.export.source import CSource
+from trainers.c_source import CSource
 from trainers.fitness import Interface
 from trainers.neural.controller import network_controller
 from trainers.neural.inputs import Inputs

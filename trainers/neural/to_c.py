@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from trainers.export.source import RANDOM, CSource, literal, table
+from trainers.c_source import RANDOM, CSource, literal, table
 from trainers.neural.controller import TANH_LIMIT
 from trainers.neural.inputs import TINY
 
