@@ -19,12 +19,10 @@ from gym_robust_nav.faults import Bias
 from gym_robust_nav.robustness import Condition
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.tasks.khepera.step import (
-    COS,
     FULL_READING,
     NEAR_WALL,
     RADIUS,
-    SENSORS,
-    SIN,
+    SENSOR_ANGLES,
     TOO_NEAR,
 )
 from trainers import load_policy, withhold_reward
@@ -49,7 +47,7 @@ class Recording:
             )
         readings = np.transpose([rows[f"s{sensor}"] for sensor in range(8)]) / FULL_READING
         self._table = readings.reshape(len(self._gaps), len(self._angles), 8)
-        turns = np.radians(rows["angle_deg"])[:, None] + np.arctan2(SENSORS[SIN], SENSORS[COS])
+        turns = np.radians(rows["angle_deg"])[:, None] + SENSOR_ANGLES
         self._idle = readings[np.cos(turns) < 0]  # of the sensors that face away from the wall
 
     def read(self, x: Array, y: Array, heading: Array, generator: np.random.Generator) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, LIDAR, NAVIGATION
 from gym_robust_nav.maps import Disc, Map, Polygon
 from gym_robust_nav.task import TASKS
-from tests.episodes import observe, script
+from tests.episodes import script
 
 SENSOR_FAULTS = [
     {"kind": "stuck", "value": 0.3},
@@ -27,7 +27,17 @@ SENSOR_FAULTS = [
 BASES = {  # cluttered enough for the robot to notice any change
     NAVIGATION: {},
     KHEPERA: {"map": "field", "size": (1200, 1200), "coverage": 0.1, "disturbance": 0.5},
+    LIDAR: {"map": "field", "size": (3, 3), "coverage": 0.1, "disturbance": 0.5},
 }
+# The field has its own start and target, far apart, and is too small for a larger robot.
+IN_ROOMS = {"target_distance": (0.5, 0.8), "target_radius": 0.45}
+NOT_IN_THE_FIELD = (
+    "robot",
+    "target_distance",
+    "target_radius",
+    "arrival_reward",
+    "contact_penalty",
+)
 SHARED = [
     ("coverage", 0.08),
     ("layout", 1),
@@ -58,20 +68,47 @@ CHANGES = {
         ("sensor_model", "measured"),
         ("sensor_range", (0.7, 1.2)),
         ("noise_floor", True),
+        ("reversing_costs", True),
         ("faults", [{"kind": "weak_wheel", "wheel": "left", "fraction": 0.5}]),
+    ],
+    LIDAR: [
+        *(change for change in SHARED if change[0] != "displacement"),
+        ("displacement", 0.2),
+        ("size", (4, 3)),
+        ("gap", 0.35),
+        ("robot", "jackal"),
+        ("beams", 20),
+        ("fov", 2),
+        ("max_range", 2),
+        ("dt", 0.2),
+        ("start", (1.5, 1.5, 0)),
+        ("target", (1.5, 1.5)),
+        ("target_distance", (1, 2)),
+        ("target_radius", 0.2),
+        ("people", 1),
+        *((name, 3) for name in ("progress_reward", "arrival_reward")),
+        *((name, 3) for name in ("contact_penalty", "time_penalty")),
     ],
 }
 DOORS = {"single": gym.make, "vector": functools.partial(gym.make_vec, num_envs=1)}
 
 
 def trace(door, env_id, settings):
-    env = DOORS[door](env_id, **settings)
-    return np.array([observe(env, script(env_id, 150, seed), seed=seed) for seed in range(4)])
+    """The observations and rewards of a few episodes."""
+    env, numbers = DOORS[door](env_id, **settings), []
+    for seed in range(12 if env_id == LIDAR else 4):  # Its episodes are short.
+        numbers += [*env.reset(seed=seed)[0].flat]
+        for action in script(env_id, 150, seed):
+            seen, reward, terminated, *_ = env.step(action if door == "single" else [action])
+            numbers += [*seen.flat, *np.ravel(reward)]
+            if terminated:
+                break
+    return np.array(numbers)
 
 
 @functools.cache
-def base_trace(env_id):
-    return trace("single", env_id, BASES[env_id])
+def base_trace(env_id, in_rooms):
+    return trace("single", env_id, IN_ROOMS if in_rooms else BASES[env_id])
 
 
 @pytest.mark.parametrize(
@@ -80,9 +117,10 @@ def base_trace(env_id):
     ids=str,
 )
 def test_a_setting_has_the_same_effect_through_each_door(env_id, name, value):
-    settings = {**BASES[env_id], name: value}
+    in_rooms = name in NOT_IN_THE_FIELD
+    settings = {**(IN_ROOMS if in_rooms else BASES[env_id]), name: value}
     changed = trace("single", env_id, settings)
-    assert not np.array_equal(changed, base_trace(env_id))
+    assert not np.array_equal(changed, base_trace(env_id, in_rooms))
     np.testing.assert_array_equal(
         trace("vector", env_id, json.loads(json.dumps(settings))), changed
     )
@@ -92,16 +130,16 @@ def test_a_setting_has_the_same_effect_through_each_door(env_id, name, value):
 @pytest.mark.parametrize("env_id", TASKS)
 def test_map_and_scale_have_their_effect(door, env_id, tmp_path):
     Image.new("L", (40, 30), 255).save(path := tmp_path / "room.png")
-    choices = [{"map": "box"}, {"map": path, "scale": 5}, {"map": path, "scale": 6}]
+    scale = 0.1 if env_id == LIDAR else 5
+    choices = [{"map": "box"}, {"map": path, "scale": scale}, {"map": path, "scale": 1.2 * scale}]
     assert len({trace(door, env_id, settings).tobytes() for settings in choices}) == 3
 
 
 @pytest.mark.parametrize("env_id", TASKS)
 def test_no_setting_is_left_out_above(env_id):
     tested = {"map", "scale", *(name for name, _ in CHANGES[env_id.replace("-v1", "-v0")])}
-    # `reversing_costs` changes only rewards, which tests/sim/test_khepera_v1.py checks.
     tested.add("floor")  # it needs a map of several regions: see tests/maps/test_floor.py
-    assert tested == {it.name for it in dataclasses.fields(TASKS[env_id])} - {"reversing_costs"}
+    assert tested == {it.name for it in dataclasses.fields(TASKS[env_id])}
 
 
 @pytest.mark.parametrize("door", DOORS)

@@ -11,14 +11,11 @@ from gym_robust_nav.task import TASKS
 from tests.wrappers.lanes import FAULTS, assert_same
 
 IDS = [env_id for env_id, task in TASKS.items() if task.__module__.startswith("gym_robust_nav.")]
+CHANGING = {"faults": FAULTS, "drift_every": 3, "disturbance": 1.0}
 VARIANTS = [
     *((env_id, {}) for env_id in IDS),
-    *(
-        (env_id, {"faults": FAULTS, "drift_every": 3, "disturbance": 1.0})
-        for env_id in IDS
-        if env_id != LIDAR
-    ),
-    (LIDAR, {"map": "thicket", "robot": "jackal", "people": 3, "faults": FAULTS}),
+    *((env_id, CHANGING | ({"map": "field"} if env_id == LIDAR else {})) for env_id in IDS),
+    (LIDAR, {"map": "thicket", "robot": "jackal", "people": 2}),
     (NAVIGATION, {"observation": "paper", "layout": None}),
     (KHEPERA, {"map": "garden", "start": "anywhere", "sensor_model": "measured"}),
 ]

@@ -182,7 +182,7 @@ def test_json_as_people_save_it(tmp_path, text):
         ("text.png", "not a picture", "not an image"),
         ("plan.dxf", "0", r"ends in \.json"),
         ("deep.json", "[" * 100_000, "nested"),
-        ("quoted.json", JSON.replace(": 1,", ': "1",'), "got `str`"),
+        ("quoted.json", JSON.replace(": 1,", ': "1",'), "no known version: '1'"),
         ("long.map", movingai(["." * 1_000_001]), "another scale"),
         ("twice.json", JSON.replace('"obstacles"', '"walls"'), "twice"),
         ("newer.json", '{"version": 3}', "upgrade"),

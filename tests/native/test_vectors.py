@@ -16,7 +16,7 @@ from gym_robust_nav._native.records import (
     new_batches,
     record_at,
 )
-from gym_robust_nav._native.vector_arrays import load, permute, put, smallest_of_rows, store, take
+from gym_robust_nav._native.vector_arrays import load, put, smallest_of_rows, store, take
 from gym_robust_nav._native.vectors import where
 
 seeds = st.integers(0, 2**32)
@@ -55,18 +55,17 @@ def test_operators_round_and_widen_as_numpy_does(seed):
 
 
 @kernel
-def _rearrange(table, indices, found):
+def _rearrange(table, found):
     store(load(table, 4), found, 0)
-    store(permute(load(table, 0), take(indices, 0)), found, 1)
-    store(smallest_of_rows(table, 2), found, 2)
+    store(smallest_of_rows(table, 2), found, 1)
 
 
 @given(seeds)
 def test_values_go_where_their_indices_say(seed):
-    rng, found = np.random.default_rng(seed), np.empty((3, 8), "f4")
-    table, indices = rng.normal(size=(10, 8)).astype("f4"), rng.permutation(80)[:8]
-    _rearrange(table, indices, found)
-    assert np.array_equal(found, [table[4], table[0, indices % 8], table[2:].min(1)])
+    rng, found = np.random.default_rng(seed), np.empty((2, 8), "f4")
+    table = rng.normal(size=(10, 8)).astype("f4")
+    _rearrange(table, found)
+    assert np.array_equal(found, [table[4], table[2:].min(1)])
 
 
 @kernel

@@ -96,7 +96,7 @@ def test_pettingzoo_has_the_floor_too():
 
 def test_a_policy_from_v0_meets_the_rules_of_v1_there():
     policy = load_policy("gnp-paper")
-    policy.env_settings = gym.make(KHEPERA).unwrapped.config.to_dict()
+    policy.env_settings = gym.make(KHEPERA).unwrapped.task.to_dict()
     policies = {"old": policy, "new": load_policy("khepera-scripted")}
     assert evaluate(policies, None, "nominal", 1).env_id == KHEPERA
     policies["new"].env_settings = {"start": "wall"}

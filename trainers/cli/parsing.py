@@ -88,6 +88,7 @@ def options_of(
                 help += f" {describe_range(field).capitalize()}."
             default = (defaults or {}).get(name, field.default)
             default = None if default is REQUIRED else default
+            default = "its own" if name == "map" and not isinstance(default, str) else default
             shown = tyro.conf.arg(
                 help=help,
                 metavar=_METAVARS.get(name) or _METAVARS.get(kind),
