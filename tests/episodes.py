@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-from gym_robust_nav import NAVIGATION
+from gym_robust_nav import LIDAR, NAVIGATION
 
 
 def script(env_id, steps, seed=0):
@@ -11,6 +11,8 @@ def script(env_id, steps, seed=0):
     rng = np.random.default_rng(seed)
     if env_id == NAVIGATION:
         return rng.choice(4, steps, p=[0.8, 0.08, 0.08, 0.04])
+    if env_id == LIDAR:
+        return rng.uniform((0.3, -0.5), (1, 0.5), (steps, 2)).astype(np.float32)
     return rng.uniform(-0.3, 1, (steps, 2)).astype(np.float32)
 
 
