@@ -213,10 +213,6 @@ class Task(Settings):
         """How many shapes `generate` may add, and how many numbers the world may remember."""
         return 0, 0
 
-    def moving_shapes(self) -> int:
-        """The last so many of those shapes are discs that `animate` moves. The rest are walls."""
-        return 0
-
     def why_generate_fails(self) -> str | None:
         """What to tell a user if `generate` never makes a world that will do."""
         return None

@@ -185,9 +185,9 @@ def test_a_users_body_shapes_and_marks_are_drawn(scanner):
     frame, corner = env.render(), 5 + 4j + (0.2 + 0.18j) * np.exp(0.3j)
     for place, colour in [
         ((corner.real, corner.imag), picture.ROBOT),
-        (own.POST, picture.OBSTACLE),
+        (own.POST, picture.WALL),
         (own.WALKER, picture.FLOOR),
-        (np.add(own.WALKER, (1, 0)), picture.OBSTACLE),
+        (np.add(own.WALKER, (1, 0)), picture.MOVED),
         (own.BOX, picture.WALL),
         ((11, 1), own.MARK),
     ]:

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 from gym_robust_nav import rng
 from gym_robust_nav._native import Record, inline, routine
 from gym_robust_nav._native.vectors import WIDTH
-from gym_robust_nav.geometry.capsules import EMPTY, END_Y, FIELDS, X, Y
+from gym_robust_nav.geometry.capsules import EMPTY, END_Y, FIELDS, ID, X, Y
 from gym_robust_nav.geometry.queries import gap_at, is_buried, random_place
 from gym_robust_nav.geometry.scene import Scene, Variants
+
+MOVES = ID  # An added capsule has no wall's number, so that field is 1 if it moves.
 
 
 class World(NamedTuple):
@@ -55,8 +57,10 @@ def add_disc(world: World, x: float, y: float, radius: float) -> int:
 
 @inline
 def move_disc(world: World, number: int, x: float, y: float) -> None:
+    """From now on the disc counts as an obstacle, and not as a wall."""
     block = world.variants.shapes.blocks[world.variant, number // WIDTH]  # type: ignore[union-attr]
     block[X, number % WIDTH], block[Y, number % WIDTH], block[END_Y, number % WIDTH] = x, y, y
+    block[MOVES, number % WIDTH] = 1
 
 
 @routine

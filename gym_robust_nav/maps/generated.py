@@ -4,18 +4,17 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.geometry.capsules import FIELDS, LENGTH, RADIUS, X, Y
-from gym_robust_nav.geometry.world import World
+from gym_robust_nav.geometry.world import MOVES, World
 from gym_robust_nav.maps.shapes import Disc, Polygon, Shape
 
 
-def added_capsules(world: World, moving: int) -> tuple[Array, Array]:
-    """Copies of the tables [capsule, field] of the fixed ones, and of the last `moving` ones."""
+def added_capsules(world: World) -> tuple[Array, Array]:
+    """Copies of the tables [capsule, field] of the fixed ones, and of those that move."""
     table = np.zeros((0, FIELDS), np.float32)
     if (shapes := world.variants.shapes) is not None:
-        table = shapes.blocks[world.variant].swapaxes(1, 2).copy().reshape(-1, FIELDS)
+        table = shapes.blocks[world.variant].swapaxes(1, 2).reshape(-1, FIELDS)
         table = table[: shapes.counts[world.variant]]
-    fixed = max(len(table) - moving, 0)
-    return table[:fixed], table[fixed:]
+    return table[table[:, MOVES] == 0], table[table[:, MOVES] > 0]
 
 
 def as_shapes(table: Array) -> list[Shape]:

@@ -24,7 +24,7 @@ class Camera:
 
     def shoot(self, simulation: Simulation, env: int) -> Image.Image:
         task, world, indices = simulation.task, simulation.geometry(env), simulation.robots_of(env)
-        fixed, moving = added_capsules(world, task.moving_shapes())
+        fixed, moving = added_capsules(world)
         robots, alone = [*map(simulation.robot, indices)], len(indices) == 1
         colours = [COLOURS[i % len(COLOURS)] for i in range(len(indices))]
         targets = tuple(

@@ -49,10 +49,16 @@ class Suite(Settings):
     conditions: Any = field(default=REQUIRED, metadata={"help": "A list of conditions."})
     axis: str = setting("level", "What the conditions' levels measure.")
     metrics: Any = setting((), "Each `Metric` of its own. The first is then its main one.")
+    episodes: int | None = setting(None, "For each condition, unless `evaluate` is told.", 1, 10**7)
+    sample_of: str | None = setting(
+        None, 'What its conditions are a sample of, such as "worlds". Its mean counts each once.'
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_name("a suite", self.name)
+        if self.sample_of is not None:
+            check_name("a sample", self.sample_of)
         if not isinstance(self.conditions, list | tuple) or not self.conditions:
             raise ValueError(f"conditions must list one or more, not {plain(self.conditions)!r}")
         if not all(isinstance(metric, Metric) for metric in self.metrics):

@@ -13,7 +13,7 @@ from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.cases import Case, Trial
 from gym_robust_nav.robustness.compiled import MOST_STEPS, CompiledSteps, is_compiled
 from gym_robust_nav.robustness.metrics import SUCCESS, Batch, Label, Metric, choose_metrics
-from gym_robust_nav.robustness.policy import Policy
+from gym_robust_nav.robustness.policy import Policy, adapt
 from gym_robust_nav.robustness.rewards import RewardTotals, fault_step
 from gym_robust_nav.robustness.runners import BareEnvs, open_envs
 from gym_robust_nav.robustness.trajectories import Recorder, Trajectory
@@ -41,6 +41,7 @@ def run_case(
     finished: Callable[[int], object],
 ) -> Trial:
     """`finished` hears how many more episodes are done."""
+    adapt(policy, case.task)
     measured, summarised = choose_metrics(case.task, case.suite.metrics)
     if taken := sorted(
         {metric.name for metric in measured} & {*execution.metrics}

@@ -92,7 +92,8 @@ def evaluate(
     shared = dataclasses.replace(shared, wrappers=read_wrappers(wrappers))
     homes = {each: _home(shared, name, each, named[each]) for each in named}
     cases, notes = plan(homes, suite, None if data is None else Path(data).expanduser())
-    episodes = cases[0].task.test_episodes if episodes is None else episodes
+    if episodes is None:
+        episodes = max(case.suite.episodes or case.task.test_episodes for case in cases)
     episodes = whole_number("episodes", episodes, 1, MAX_ROWS)
     trajectories = whole_number("trajectories", trajectories, 0, episodes)
     _check_effect(env_settings, max_episode_steps, cases)

@@ -172,7 +172,7 @@ class Measurements:
                 f"With one run, there are too few seeds to tell how {', '.join(lone)} would vary "
                 "with training: such an interval covers only the luck of the episodes."
             )
-        if any(trial.repeats for trial in self.trials) and not self.methods:
+        if any(t.repeats and not t.suite.sample_of for t in self.trials) and not self.methods:
             notes.append(
                 "Where n = 1, neither the env nor the policy left anything to chance. All the "
                 "episodes were the same one, so the result says nothing about any other."
@@ -192,13 +192,19 @@ def labels(trial: Trial) -> Row:
 
 
 def paired_mean(trials: Sequence[Trial], less: Sequence[Trial], metric: str) -> Estimate:
-    """One policy's mean over some conditions, less another's if given, episode by episode."""
+    """One policy's mean over some conditions, less another's if given, episode by episode.
+
+    Conditions that are a sample count as one value each, however many episodes they had.
+    """
     values, bounds = np.zeros(1), np.zeros(2)
+    is_sample = len(trials) > 1 and trials[0].suite.sample_of is not None
     for sign, side in (1, trials), (-1, less):
         if side:
-            values = values + sign * np.mean([trial.outcomes[metric] for trial in side], axis=0)
+            table = np.array([trial.outcomes[metric] for trial in side], float)
+            means = np.ma.masked_invalid(table).mean(1).filled(nan) if is_sample else table.mean(0)
+            values = values + sign * means
             bounds += sign * np.mean([trial.bounds[metric] for trial in side], axis=0)[::sign]
-    repeats = all(trial.repeats for trial in (*trials, *less))
+    repeats = not is_sample and all(trial.repeats for trial in (*trials, *less))
     return _estimate(values, (bounds[0], bounds[1]), repeats, CONFIDENCE)
 
 

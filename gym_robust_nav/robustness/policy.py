@@ -10,7 +10,7 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model
 from gym_robust_nav.settings import plain
-from gym_robust_nav.task import TASKS
+from gym_robust_nav.task import TASKS, Task
 
 MAX_NAME = 200  # characters
 
@@ -20,7 +20,8 @@ class Policy(Protocol):
     """Acts in a batch of episodes at once.
 
     It may also have `env_id`, `env_settings` and `max_episode_steps`, which say where it is tested
-    by default, and a `name`, a `note` and its `training_steps` for the report.
+    by default, and a `name`, a `note` and its `training_steps` for the report. If it has a method
+    `adapt(task)`, that is called before each condition.
     """
 
     def reset(self, seeds: Array) -> None:
@@ -74,6 +75,11 @@ def as_policy(given: Any) -> Policy:
         "a policy must have reset and act, or predict, or be a function of observations, "
         f"and {given!r} is none of these{hint}"
     )
+
+
+def adapt(policy: Policy, task: Task) -> None:
+    if hasattr(policy, "adapt"):
+        policy.adapt(task)
 
 
 def name_policies(given: Any) -> tuple[dict[str, Any], dict[str, list[str]]]:

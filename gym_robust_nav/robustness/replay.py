@@ -14,7 +14,7 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.outside import Factory, build
 from gym_robust_nav.robustness.planning import inner_limit
-from gym_robust_nav.robustness.policy import as_policy
+from gym_robust_nav.robustness.policy import adapt, as_policy
 from gym_robust_nav.robustness.reading import SavedEpisode
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS
@@ -43,6 +43,7 @@ def film(
         TASKS[episode.env_id].from_dict(trial.env),
         inner_limit(trial.steps, trial.score_after),
     )
+    adapt(actor, task)
     env = build(make, task, limit, wrappers, render_mode="rgb_array")
     if not isinstance(env, gym.Env):
         raise ValueError("a film needs a single env: give a function that makes one")

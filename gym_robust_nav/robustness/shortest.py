@@ -11,6 +11,7 @@ from gym_robust_nav._native import Array
 from gym_robust_nav.geometry.capsules import EMPTY
 from gym_robust_nav.geometry.paths.lengths import shortest_lengths
 from gym_robust_nav.geometry.scene import HOME
+from gym_robust_nav.geometry.world import MOVES
 from gym_robust_nav.robustness.metrics import SHARE, Batch, Metric
 from gym_robust_nav.sim.simulation import Simulation
 
@@ -51,13 +52,10 @@ class ShortestPaths:
 
     def _solve(self, index: int, envs: Array, threads: int) -> Array:
         scenario, variants = self._simulation.scenarios[index], self._variants[index]
-        if (
-            variants.shapes and scenario.variants.shapes
-        ):  # A shape that has moved is not in the way.
+        if variants.shapes and (now := scenario.variants.shapes):  # What moves is not in the way.
             rows = self._problems[envs, 0].astype(int)
-            blocks, now = variants.shapes.blocks[rows], scenario.variants.shapes.blocks[rows]
-            moved = (blocks != now).any(axis=2, keepdims=True)
-            variants.shapes.blocks[rows] = np.where(moved, np.reshape(EMPTY, (-1, 1)), blocks)
+            blocks, moves = variants.shapes.blocks[rows], now.blocks[rows][:, :, [MOVES]] > 0
+            variants.shapes.blocks[rows] = np.where(moves, np.reshape(EMPTY, (-1, 1)), blocks)
         search = partial(shortest_lengths, scenario.scene._replace(radius=self._radius), variants)
         problems, which = np.unique(self._problems[envs], axis=0, return_inverse=True)
         ends = scenario.setup.search

@@ -28,6 +28,8 @@ class SuiteMaker:
     unfit: Callable[[Task], str | None] = lambda task: None  # It says why it would test nothing.
     needs_data: bool = False
     metrics: Sequence[Any] = ()
+    episodes: int | None = None
+    sample_of: str | None = None
 
 
 def _disturbance(task: Task) -> list[Condition]:
@@ -69,10 +71,15 @@ def _no_sensors(task: Task) -> str | None:
     return None if task.sensors() else "the env's observation is no Box, and so has no sensors"
 
 
+def without_own_map(task: type[Task]) -> dict[str, Any]:
+    """Keywords that undo whatever described the policy's own map."""
+    names = "scale", "size", "coverage", "gap", "disturbance", "drift_every"
+    return dict.fromkeys(names) | {"layout": 0, "displacement": task.displacement}
+
+
 def arenas(**keywords: Any) -> list[Condition]:
-    """The built-in arenas, less whatever described the policy's own map."""
-    fresh: dict[str, Any] = dict.fromkeys(["scale", "size", "coverage", "gap", "disturbance"])
-    fresh |= {"layout": 0, "drift_every": None, "displacement": Task.displacement, **keywords}
+    """The built-in arenas."""
+    fresh = without_own_map(Task) | keywords
     return [Condition(name, {**fresh, "map": name}) for name in ("box", "blocks", "maze", "garden")]
 
 
@@ -154,4 +161,4 @@ def _make(name: str, maker: SuiteMaker, task: Task, data: Path | None) -> Suite:
         found = f", and {data} is no folder" if data else ""
         raise ValueError(f"the suite {name} needs its folder, as data (--data FOLDER){found}")
     conditions = maker.conditions(task, data) if maker.needs_data else maker.conditions(task)
-    return Suite(name, conditions, maker.axis, maker.metrics)
+    return Suite(name, conditions, maker.axis, maker.metrics, maker.episodes, maker.sample_of)

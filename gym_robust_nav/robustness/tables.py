@@ -9,6 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from gym_robust_nav.robustness.cases import Trial
 from gym_robust_nav.robustness.comparison import MEAN, WORST, Comparison
 from gym_robust_nav.robustness.intervals import UNKNOWN, Estimate
 from gym_robust_nav.robustness.measurements import Measurements
@@ -52,6 +53,9 @@ def count(value: float) -> str:
 
 
 def _parts(suite: Comparison) -> Iterator[RenderableType]:
+    if (first := next(iter(suite.runs.values()))[0][0]).suite.sample_of:
+        yield from _sample(suite, first)
+        return
     methods, heading = list(suite.runs), suite.label.heading or suite.metric
     in_detail = len(methods) <= _MOST_IN_DETAIL and not suite.report.methods
     for policy in methods if in_detail else ():
@@ -92,6 +96,26 @@ def _details(suite: Comparison, policy: str) -> Iterator[RenderableType]:
     if len(trials) > 1:
         yield Text("mean: ") + _interval(suite, scores[MEAN])
         yield Text(f"worst: {suite.worst_condition(policy)}, ") + _interval(suite, scores[WORST])
+
+
+def _sample(suite: Comparison, first: Trial) -> Iterator[RenderableType]:
+    """Conditions that are a sample get no lines of their own."""
+    names = [name for name, label in first.metrics.items() if label.heading]
+    metrics = [Comparison(suite.report, suite.suite, name) for name in names]
+    sample = f"{len(first.suite.conditions):,} {first.suite.sample_of}"
+    over = "training seeds" if suite.report.methods else "them"
+    yield Text(f"\n{suite.suite}: means of {sample}, with intervals over {over}", "bold")
+    policies = list(suite.runs)
+    for at in range(0, len(policies), _MOST_IN_DETAIL):
+        some = policies[at : at + _MOST_IN_DETAIL]
+        table = _table("", some)
+        for each in metrics:
+            cells = (_interval(each, each.scores[name][MEAN]) for name in some)
+            table.add_row(Text(each.label.heading), *cells)
+        yield table
+    if len(suite.runs) > 1:
+        yield Text(f"\n{suite.label.heading} over all of {suite.suite}", "bold")
+        yield from _totals(suite)
 
 
 def _side_by_side(suite: Comparison) -> Table:

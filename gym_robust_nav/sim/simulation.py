@@ -275,7 +275,7 @@ class Simulation(Repacking):
         """An env's variant of its map as it stands now, with the shapes that its task has added."""
         world = self.geometry(env)
         arena = self.scenario(env).map.with_offsets(world.variants.offsets[world.variant])
-        fixed, moving = map(as_shapes, added_capsules(world, self.task.moving_shapes()))
+        fixed, moving = map(as_shapes, added_capsules(world))
         walls, obstacles = [*arena.walls, *fixed], [*arena.obstacles, *moving]
         return dataclasses.replace(arena, walls=walls, obstacles=obstacles)
 

@@ -49,6 +49,7 @@ class LidarNav(Task):
     has_wheels = True
     metres_per_unit = 1.0
     uses_frame = True
+    usual_suites = ("people", "clutter", "lidar-faults", "delay", "slip")
 
     map: Any = setting(
         "rooms",
@@ -188,9 +189,6 @@ class LidarNav(Task):
     def room_for_shapes(self) -> tuple[int, int]:
         return worlds.MOST_SHAPES[self._world] + self.people, NUMBERS * self.people
 
-    def moving_shapes(self) -> int:
-        return self.people
-
     def why_generate_fails(self) -> str | None:
         causes = [f"there is no room for {self.people} people"] * bool(self.people)
         if self._world:
@@ -241,6 +239,16 @@ class LidarNav(Task):
         return np.array(
             [("up" in keys) - ("down" in keys), ("left" in keys) - ("right" in keys)]
         ) / (1, 2)
+
+    def metrics(self, usual: list[Any]) -> list[Any]:
+        from gym_robust_nav.tasks.lidar.metrics import METRICS
+
+        return METRICS
+
+    def suites(self, usual: dict[str, Any]) -> dict[str, Any]:
+        from gym_robust_nav.tasks.lidar.suites import SUITES
+
+        return usual | SUITES
 
     @staticmethod
     def baselines() -> list[type]:

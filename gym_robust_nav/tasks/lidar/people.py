@@ -33,6 +33,7 @@ def add_people(params: Params, world: World, memory: Array, key: rng.Key) -> boo
                 return False
             if _room_at(world, x, y) > 0 and (params.world != THICKET or is_on_course(world, x, y)):
                 person[SHAPE], person[X], person[Y] = add_disc(world, x, y, RADIUS), x, y
+                move_disc(world, int(person[SHAPE]), x, y)  # This marks it as no post.
                 break
         else:
             return False
