@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 
 from gym_robust_nav.board import Board
-from gym_robust_nav.maps.sources import is_built_in
 from gym_robust_nav.robustness.cases import Trial
 from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST, check_unused, write_table
 from gym_robust_nav.robustness.measurements import Measurements, Row, labels
@@ -75,14 +74,14 @@ def _describe(trial: Trial) -> Row:
     """All that `gym.make` needs to repeat the trial's episodes, from any working folder."""
     env = trial.task.to_dict()
     if trial.task.is_simulated:
-        maps = [_absolute(each) for each in trial.task.maps]
+        maps = [m if trial.task.is_built_in(m) else _absolute(m) for m in trial.task.maps]
         env["map"] = maps if isinstance(env["map"], list) else maps[0]
     timing = {"steps": trial.steps, "score_after": trial.condition.score_after}
     return {**labels(trial), **timing, "env": env, "own_env": trial.make is not None}
 
 
 def _absolute(source: Any) -> Any:
-    is_path = isinstance(source, str | os.PathLike) and not is_built_in(source)
+    is_path = isinstance(source, str | os.PathLike)
     return str(Path(source).expanduser().absolute()) if is_path else plain(source)
 
 

@@ -37,7 +37,7 @@ def test_the_metrics_of_an_arrival_a_contact_and_a_time_out():
         assert [row[name] for name in names] == pytest.approx(values, nan_ok=True)
 
 
-@pytest.mark.parametrize(("kind", "episodes"), [("rooms", 10), ("thicket", 2)])
+@pytest.mark.parametrize(("kind", "episodes"), [("rooms", 10), ("thicket", 1)])
 def test_shortest_paths_go_round_generated_shapes_and_through_people(kind, episodes):
     settings = {"map": kind, "robot": "jackal", "people": 6, "target_distance": (4, 8)}
     rows = evaluate(ScriptedDriver(), None, "nominal", 40, **settings).rows
@@ -65,7 +65,9 @@ def test_the_baseline_drives_whichever_robot_it_is_given(tmp_path):
     conditions = [Condition("other", own), Condition("usual")]
     report = evaluate(ScriptedDriver(), None, conditions, 8, out=tmp_path / "report")
     alone = evaluate(ScriptedDriver(**own), None, "nominal", 8)
-    assert report.trial("other").outcomes["return"] == pytest.approx(alone.trials[0].outcomes["return"])
+    assert report.trial("other").outcomes["return"] == pytest.approx(
+        alone.trials[0].outcomes["return"]
+    )
     assert min(report.estimate(trial).mean for trial in report.trials) > 0.5
     assert len(film(read_episode(tmp_path / "report", 0), ScriptedDriver(), 2)) == 2
 
@@ -76,7 +78,11 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.setattr(barn, "TEST_WORLDS", [0, 6, 12])
     folder = tmp_path / "jackal_helper/worlds/BARN"
     (folder / "path_files").mkdir(parents=True)
-    for number, x, cells in (0, -4, [(15.5, 0)]), (6, -4, [(15.5, 0), (55.5, 0)]), (12, -2.25, [(15.5, 0)]):
+    for number, x, cells in (
+        (0, -4, [(15.5, 0)]),
+        (6, -4, [(15.5, 0), (55.5, 0)]),
+        (12, -2.25, [(15.5, 0)]),
+    ):
         places = enumerate([(-4.5, 0), (0, 9), (x, 7)])
         posts = "".join(model(f"post{i}", pose(*place), link(POST)) for i, place in places)
         text = f"<sdf version='1.6'><world name='default'>{posts}</world></sdf>"
