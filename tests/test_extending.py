@@ -407,8 +407,8 @@ def test_an_edit_in_a_running_process_reaches_the_next_env(monkeypatch):
     assert edited.reward() == 2210
 
 
-def test_a_change_between_making_an_env_and_stepping_it_spoils_no_later_env(tmp_path):
-    table = np.array([float(len(str(tmp_path))), np.random.default_rng().random()])  # never cached
+def test_a_change_between_making_an_env_and_stepping_it_spoils_no_later_env():
+    table = np.random.default_rng().random(2)  # So no earlier run has cached this code.
 
     @register_task
     class Tabled(Khepera):
