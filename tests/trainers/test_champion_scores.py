@@ -83,7 +83,7 @@ def test_suites_that_do_not_apply_are_left_out():
         report = evaluate(
             [load_policy("run"), load_policy("gp-paper")], None, suite, 2, max_episode_steps=20
         )
-        assert list(report.suites) == ["dead-sensors-v0", "faults-v0", "arenas-v0"]
+        assert list(report.suites) == ["dead-sensors-v0", "faults-v1", "arenas-v0"]
         assert "disturbance is left out" in report.notes[0]
 
 
