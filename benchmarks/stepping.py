@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.timing import Timing, Workload, timed
 from gym_robust_nav._native import Array
 from gym_robust_nav.multi_agent import parallel_env
-from gym_robust_nav.task import TASKS
-from trainers import load_policy
+from gym_robust_nav.robustness.policy import Policy, adapt
+from gym_robust_nav.task import Task
 
 STEPS = 2_400  # long enough for every lane to end an episode or two
 RECORDED_LANES = 1_024  # more lanes repeat these
@@ -30,21 +30,26 @@ DRAWN_FAULTS = [
         ],
     },
 ]
-_DRIVERS = {"navigation": "nav-scripted", "khepera": "khepera-scripted"}
 _NOT_PHYSICS = ("observation", "faults", "threads", "autoreset_mode", "render_mode")
 
 
 def record(env_id: str, lanes: int, steps: int, settings: dict[str, Any], mode: str) -> Array:
     """Actions [step, lane], for lanes seeded by `lane_seeds`."""
     physics = {name: value for name, value in settings.items() if name not in _NOT_PHYSICS}
-    env = gym.make_vec(env_id, min(lanes, RECORDED_LANES), autoreset_mode=mode, **physics)
-    policy, actions = load_policy(_DRIVERS[TASKS[env_id].family]), []
+    env: Any = gym.make_vec(env_id, min(lanes, RECORDED_LANES), autoreset_mode=mode, **physics)
+    policy, actions = _driver(env.unwrapped.task), []
     observations, rewards = env.reset(seed=0)[0], np.zeros(env.num_envs)
     policy.reset(np.arange(env.num_envs))
     for _ in range(steps):
         actions.append(policy.act(observations, rewards))
         observations, rewards, *_ = env.step(actions[-1])
     return np.array(actions, env.action_space.dtype).take(range(lanes), axis=1, mode="wrap")
+
+
+def _driver(task: Task) -> Policy:
+    policy: Policy = task.baselines()[0]()
+    adapt(policy, task)
+    return policy
 
 
 def lane_seeds(lanes: int) -> list[int]:
@@ -58,10 +63,14 @@ def single(env_id: str, wrap: Callable[[Any], Any] | None = None, **settings: An
 
 
 def vector(
-    env_id: str, lanes: int = 1_024, wrap: Callable[[Any], Any] | None = None, **settings: Any
+    env_id: str,
+    lanes: int = 1_024,
+    wrap: Callable[[Any], Any] | None = None,
+    steps: int = STEPS,
+    **settings: Any,
 ) -> Workload:
     env = gym.make_vec(env_id, lanes, **settings)
-    steps = STEPS if lanes <= RECORDED_LANES else STEPS // 2
+    steps = steps if lanes <= RECORDED_LANES else steps // 2
     actions = record(env_id, lanes, steps, settings, settings.get("autoreset_mode", "NextStep"))
     return _replay_vector(wrap(env) if wrap else env, actions, lane_seeds(lanes))
 
@@ -81,7 +90,8 @@ def stable_baselines(env_id: str, lanes: int) -> Workload:
 
 def crowd(env_id: str, robots: int) -> Workload:
     """Agent-steps through PettingZoo's parallel API."""
-    env, policy = parallel_env(env_id, robots), load_policy(_DRIVERS[TASKS[env_id].family])
+    env = parallel_env(env_id, robots)
+    policy = _driver(env.task)
     turns: list[dict[str, Any] | None] = []  # None is a reset
     observations, _ = env.reset(seed=0)
     policy.reset(np.arange(robots))

@@ -4,6 +4,7 @@ import importlib.util
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks import evaluation, outside, peers, training
 from benchmarks.stepping import (
@@ -16,12 +17,14 @@ from benchmarks.stepping import (
     vector_cartpole,
 )
 from benchmarks.timing import Spread, Workload, compare, count, rates
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, LIDAR, NAVIGATION
 from gym_robust_nav.faults import Noise
+from gym_robust_nav.tasks.lidar import barn
 from gym_robust_nav.wrappers.vector import BreakSensors
 
 COLUMNS = ("what", "result", "against", "ratio (range)", "must", "goal", "verdict")
 TASKS = {"Navigation": NAVIGATION, "Khepera": KHEPERA}
+JACKAL: dict[str, Any] = {"robot": "jackal", "map": "thicket"}
 Row = tuple[str, ...]
 
 
@@ -39,6 +42,10 @@ def rows(repeats: int) -> Iterator[Row]:
     yield faster("Navigation, 1,024 lanes", vector(NAVIGATION), *many, 0.6, 1.2)
     paper = vector(NAVIGATION, observation="paper")
     yield faster("Navigation, paper senses, 1,024 lanes", paper, *many, 3, 12)
+    yield faster("Lidar, Jackal, gym.make", single(LIDAR, **JACKAL), *one, 1.5, 3)
+    for what, settings, bars in lidar_worlds():
+        # The scripted driver is slow to record, and arrives within so many steps.
+        yield faster(f"Lidar, {what}", vector(LIDAR, steps=400, **settings), *many, *bars)
     for task, env_id in TASKS.items():
         yield faster(f"{task}, PettingZoo, 4 robots", crowd(env_id, 4), *one, 2, 4)
     for task, env_id in TASKS.items():
@@ -51,7 +58,7 @@ def rows(repeats: int) -> Iterator[Row]:
         yield faster(f"{task}, faults drawn from distributions", drawn, *healthy, 0.8, 0.9)
     yield faster("trainers.score, 8 recurrent units", training.scored_networks(), *many, 1, 1.5)
     for what, (own, built_in) in users_code().items():
-        yield faster(what, own, "the built-in one", built_in, 0.8, 0.95)
+        yield faster(what, own, "the built-in one", built_in, 0.8, 1)
     for champion in "gnp-robust", "gp-robust":
         bare = "its bare rollouts", evaluation.bare_rollouts(champion)
         yield faster(f"evaluate {champion}", evaluation.evaluated(champion), *bare, 0.5, 0.8)
@@ -86,8 +93,8 @@ def rows(repeats: int) -> Iterator[Row]:
             cost.show(".0f"),
             *_judge(cost, bars, -1),
         )
-    for task, env_id in TASKS.items():
-        for when, cached, bars in ("cached", True, (1.5, 0.7)), ("first time", False, (10, 4)):
+    for task, env_id in (TASKS | {"Lidar": LIDAR}).items():
+        for when, cached, bars in ("cached", True, (0.7, 0.5)), ("first time", False, (10, 4)):
             start_up = _inverse(
                 rates(training.first_step(env_id, cached), repeats if cached else 2), 1
             )
@@ -98,6 +105,18 @@ def rows(repeats: int) -> Iterator[Row]:
                 start_up.show(".2f"),
                 *_judge(start_up, bars, -1),
             )
+
+
+def lidar_worlds() -> Iterator[tuple[str, dict[str, Any], tuple[float, float]]]:
+    """Set BARN_WORLD to a world of BARN, and ROS_MAP to a map's YAML file, to time those too."""
+    yield "Jackal, thicket", JACKAL, (0.085, 0.25)
+    yield "Jackal, thicket, 720 beams", JACKAL | {"beams": 720}, (0.02, 0.04)
+    if world := os.environ.get("BARN_WORLD"):
+        trip = {"start": barn.START, "target": barn.TARGET, "target_radius": 1}
+        yield f"Jackal, {Path(world).stem}", JACKAL | trip | {"map": world}, (0.085, 0.25)
+    for name in filter(None, ["rooms", os.environ.get("ROS_MAP")]):
+        people = {"map": name, "people": 8}
+        yield f"TurtleBot3, {Path(name).parent.name or name}, 8 people", people, (0.085, 0.25)
 
 
 def users_code() -> dict[str, tuple[Workload, Workload]]:

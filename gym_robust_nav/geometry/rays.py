@@ -75,7 +75,7 @@ class Rays:
 
     @property
     def fan(self) -> tuple[float, float, float, float] | None:
-        """If thin rays rise evenly in angle from one origin: that, the first angle, and the step."""
+        """The origin, first angle and spacing of thin rays that spread evenly from one point."""
         angles, origins = np.ravel(self.angles).astype(float), np.reshape(self.origins, (-1, 2))
         spacing = float(np.diff(angles).mean()) if len(angles) > 1 else 1.0
         is_even = spacing > 1e-6 and np.allclose(

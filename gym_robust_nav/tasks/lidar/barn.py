@@ -42,7 +42,8 @@ def reference_time(world: Path) -> float:
 
 def _score(batch: Batch) -> Array:
     reference = reference_time(batch.condition.env["map"])
-    return np.nan_to_num(reference / time_to_arrive(batch).clip(2 * reference, 8 * reference))
+    seconds: Array = time_to_arrive(batch).clip(2 * reference, 8 * reference)
+    return np.nan_to_num(np.asarray(reference / seconds))
 
 
 def _conditions(task: "LidarNav", data: Path) -> list[Condition]:

@@ -1,7 +1,7 @@
 """A scripted driver: it follows the most promising gap, within a dynamic window that can stop."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from gym_robust_nav import LIDAR
 from gym_robust_nav._native import Array
 from gym_robust_nav._native.functions import named_values
 from gym_robust_nav.sim.controller import Agent, Controller, ControllerPolicy
-from gym_robust_nav.task import Params
-from gym_robust_nav.tasks.lidar.config import LidarNav
+from gym_robust_nav.task import TASKS, Params
 from gym_robust_nav.tasks.lidar.step import (
     BEARING_COS,
     BEARING_SIN,
@@ -20,6 +19,9 @@ from gym_robust_nav.tasks.lidar.step import (
     SPEED,
     TURN_RATE,
 )
+
+if TYPE_CHECKING:
+    from gym_robust_nav.tasks.lidar.config import LidarNav
 
 # These numbers were chosen in generated worlds.
 _MARGIN, _PASSING_MARGIN = 0.025, 0.07  # It keeps so many metres from what it sees.
@@ -39,9 +41,10 @@ class ScriptedDriver(ControllerPolicy):
 
     def __init__(self, **env_settings: Any) -> None:
         self.env_settings = env_settings
-        self.adapt(LidarNav.from_dict(env_settings))
+        task: Any = TASKS[LIDAR].from_dict(env_settings)
+        self.adapt(task)
 
-    def adapt(self, task: LidarNav) -> None:
+    def adapt(self, task: "LidarNav") -> None:
         """Take the sizes and limits of the robot that it is about to drive."""
         model, body = task.model, task.body()
         numbers = {
