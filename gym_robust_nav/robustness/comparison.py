@@ -25,6 +25,7 @@ class Line(NamedTuple):
 
 
 MEAN, IQM, WORST = (Line(statistic, "") for statistic in ("mean", "iqm", "worst"))
+GROUPED = "A fault that names no part is on the sensor or wheel where it does most harm."
 
 
 class Comparison:
@@ -70,6 +71,10 @@ class Comparison:
             + [IQM] * bool(self.report.methods)
             + [WORST] * (several and self.is_main)
         )
+
+    @property
+    def has_groups(self) -> bool:
+        return any(line.statistic == "worst" for line in self.lines)
 
     def line_of(self, trial: Trial) -> Line:
         group = self.is_main and trial.condition.group

@@ -64,27 +64,30 @@ def random_sensor_faults(task: Task, start: int = 0, **timing: Any) -> list[Cond
 
 
 def each_sensor_faults(task: Task, start: int = 0, **timing: Any) -> list[Condition]:
-    """A fault on each sensor, and on all of them, makes a group whose worst stands for it."""
+    """A fault on each sensor in turn makes a group, whose worst stands for it.
+
+    The same fault on all the sensors stands alone, or it would hide how one bad sensor is borne.
+    """
     conditions = _broken({}, start, timing)
-    for group, part, fault in _candidates(task):
+    for name, group, fault in _candidates(task):
         if _applies(task, fault):
-            name, env = (
-                f"{group}, {part}" if part else group,
-                {"faults": [fault | {"start": start}]},
-            )
-            conditions.append(Condition(name, env, group=group if part else None, **timing))
+            env = {"faults": [fault | {"start": start}]}
+            conditions.append(Condition(name, env, group=group, **timing))
     return conditions
 
 
-def _candidates(task: Task) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    parts = _sectors(task, named=True) | ({"all sensors": "all"} if len(task.sensors()) > 1 else {})
-    for group, fault in (_severities(_ON_EACH_SENSOR) | {"frozen": {"kind": "frozen"}}).items():
-        yield from ((group, part, fault | {"sensor": sensor}) for part, sensor in parts.items())
-    for share in 0.9, 0.7:
+def _candidates(task: Task) -> Iterator[tuple[str, str | None, dict[str, Any]]]:
+    kinds = _severities(_ON_EACH_SENSOR) | {"frozen": {"kind": "frozen"}}
+    for group, fault in kinds.items():
+        for part, sensor in _sectors(task, named=True).items():
+            yield f"{group}, {part}", group, fault | {"sensor": sensor}
+    for group, fault in _severities({"weak_wheel": ("fraction", (0.9, 0.7))}).items():
         for wheel in "left", "right":
-            fault = {"kind": "weak_wheel", "wheel": wheel, "fraction": share}
-            yield f"weak wheel {share:g}", wheel, fault
-    yield from ((name, "", fault) for name, fault in _severities(_ON_THE_ROBOT).items())
+            yield f"{group}, {wheel}", group, fault | {"wheel": wheel}
+    for name, fault in _severities(_ON_THE_ROBOT).items():
+        yield name, None, fault
+    for name, fault in kinds.items() if len(task.sensors()) > 1 else ():
+        yield f"{name}, all", None, fault | {"sensor": "all"}
 
 
 def _applies(task: Task, fault: dict[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 
-from gym_robust_nav.robustness.comparison import Comparison, Line
+from gym_robust_nav.robustness.comparison import GROUPED, Comparison, Line
 from gym_robust_nav.robustness.tables import count, number
 
 _MOST_COLUMNS = 4  # More methods go down the page, with only their totals.
@@ -44,9 +44,7 @@ def _caption(table: Comparison) -> str:
     over = "training seeds and " if report.methods else ""
     text = f"{title} in {report.env_id} under the suite {table.suite}, with 95% intervals "
     text += f"over {over}{len(report.seeds):,} episodes a condition."
-    if any(line.statistic == "worst" for line in table.lines):
-        text += " Each fault is shown where it does most harm."
-    return text
+    return text + f" {GROUPED}" * table.has_groups
 
 
 def _title(line: Line) -> str:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.comparison import Comparison, Line
+from gym_robust_nav.robustness.comparison import GROUPED, Comparison, Line
 from gym_robust_nav.robustness.intervals import UNKNOWN
 from gym_robust_nav.robustness.rewards import fault_step
 from gym_robust_nav.robustness.style import COLOURS, MARKERS, PaperFigure, plot_band
@@ -19,18 +19,19 @@ _WIDTH = 5.5  # It is in inches, as the next is.
 _MAX_SIZE = 60
 _CURVE_POINTS = 100
 _MAX_PANELS = 36
-_MAX_DOTS = 100
+_MAX_DOTS = 200
+_MAX_LINES = 25  # More lines of dots are split between two panels.
 
 
 def suite_figure(suite: Comparison) -> Figure:
     """Curves if all conditions have levels, and otherwise dots. Too many make a heat map."""
     trials = [trial for runs in suite.runs.values() for trial in runs[0]]
     methods, lines = list(suite.scores), suite.lines + suite.totals
-    if len(methods) == 1 and any(line.statistic == "worst" for line in suite.lines):
+    if len(methods) == 1 and suite.has_groups:
         return _group_map(suite)
     if len(methods) <= len(COLOURS) and all(trial.condition.level is not None for trial in trials):
         return _level_curves(suite)
-    if len(methods) <= len(COLOURS) and len(methods) * len(lines) <= _MAX_DOTS:
+    if len(methods) <= len(COLOURS) and max(len(methods), 4) * len(lines) <= _MAX_DOTS:
         return _dots(suite, lines)
     values, titles = _estimates(suite, lines)[0], [line.title for line in lines]
     if len(methods) > len(lines):
@@ -83,60 +84,61 @@ def _level_curves(suite: Comparison) -> Figure:
         trials = sorted(runs[0], key=lambda trial: trial.condition.level or 0)
         mean, low, high = _estimates(suite, [Line("mean", t.condition.name) for t in trials])[:, i]
         plot_band(axes, np.array([t.condition.level for t in trials]), mean, low, high, **_look(i))
-    axes.set(xlabel=trials[0].suite.axis, ylabel=suite.axis[0], ylim=_limits(suite, 0.02))
+    axes.set(
+        xlabel=trials[0].suite.axis, ylabel=suite.axis[0], ylim=_limits(suite, suite.lines, 0.02)
+    )
     return _finish(figure, suite)
 
 
 def _dots(suite: Comparison, lines: list[Line]) -> Figure:
-    count = len(suite.runs)
-    figure = PaperFigure((_WIDTH, 1.3 + len(lines) * (0.12 + 0.05 * count)))
-    axes = figure.subplots()
-    for i, (mean, *ends) in enumerate(_estimates(suite, lines).swapaxes(0, 1)):
-        places = np.arange(len(lines)) + 0.75 * ((i + 0.5) / count - 0.5)
-        axes.errorbar(
-            mean,
-            places,
-            xerr=abs(ends - mean),
-            linestyle="",
-            linewidth=1,
-            markersize=3.5,
-            **_look(i),
-        )
-    for row in range(0, len(lines), 2):
-        axes.axhspan(row - 0.5, row + 0.5, color="0.96", zorder=0)
-    if suite.totals:
-        axes.axhline(len(suite.lines) - 0.5, color="0.3", linewidth=0.8)
-    axes.set_yticks(range(len(lines)), [_wrap(line.title, 30) for line in lines])
-    axes.set(xlabel=_quantity(suite), xlim=_limits(suite, 0.02), ylim=(len(lines) - 0.5, -0.5))
-    axes.grid(False, axis="y")
+    count, panels = len(suite.runs), 1 + (len(lines) > _MAX_LINES)
+    rows = math.ceil(len(lines) / panels)
+    figure = PaperFigure((_WIDTH + 1.5 * (panels - 1), 1.3 + rows * (0.12 + 0.05 * count)))
+    for panel, axes in enumerate(figure.subplots(1, panels, squeeze=False)[0]):
+        some = lines[panel * rows : (panel + 1) * rows]
+        for i, (mean, *ends) in enumerate(_estimates(suite, some).swapaxes(0, 1)):
+            places = np.arange(len(some)) + 0.75 * ((i + 0.5) / count - 0.5)
+            dots = {"linestyle": "", "linewidth": 1, "markersize": 3.5, **_look(i)}
+            axes.errorbar(mean, places, xerr=abs(ends - mean), **dots)
+        for row in range(0, len(some), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color="0.96", zorder=0)
+        if suite.totals and suite.totals[0] in some:
+            axes.axhline(some.index(suite.totals[0]) - 0.5, color="0.3", linewidth=0.8)
+        axes.set_yticks(range(len(some)), [_wrap(line.title, 30) for line in some])
+        axes.set(xlabel=suite.axis[0], xlim=_limits(suite, lines, 0.02), ylim=(rows - 0.5, -0.5))
+        axes.grid(False, axis="y")
     return _finish(figure, suite)
 
 
 def _group_map(suite: Comparison) -> Figure:
     """One method, with a row for each group and a column for each part of the robot."""
-    [(method, runs)], cells = suite.runs.items(), {}
-    for trial in runs[0]:
-        name, group = trial.condition.name, trial.condition.group
-        score = suite.scores[method][Line("mean", name)].mean * suite.axis[1]
-        if group:
-            cells[group, name.removeprefix(f"{group}, ")] = score
-    parts, rows = (
-        list(dict.fromkeys(part for _, part in cells)),
-        [line.title for line in suite.lines],
-    )
-    values = np.array([[cells.get((row, part), np.nan) for part in parts] for row in rows])
-    values = np.column_stack([values, _estimates(suite, suite.lines)[0, 0]])
-    return _heat_map(suite, values, rows, [*parts, "worst"], (0, len(parts)), suite.axis[0])
+    [scores] = suite.scores.values()
+    groups = {line.over for line in suite.lines if line.statistic == "worst"}
+    cells = {}
+    for trial in next(iter(suite.runs.values()))[0]:
+        name = trial.condition.name
+        group = trial.condition.group or name.rpartition(", ")[0]
+        if group in groups:
+            cells[group, name.removeprefix(f"{group}, ")] = scores[Line("mean", name)].mean
+    placed = {f"{group}, {part}" for group, part in cells}
+    lines = [line for line in suite.lines if line.over not in placed]
+    parts = list(dict.fromkeys(part for _, part in cells))
+    values = [
+        [scores[line].mean, *(cells.get((line.over, part), np.nan) for part in parts)]
+        for line in lines
+    ]
+    rows, columns = [line.title for line in lines], ["worst part", *parts]
+    return _heat_map(suite, np.array(values) * suite.axis[1], rows, columns, (0, 1))
 
 
 def _heat_map(
     suite: Comparison, values: Array, rows: Sequence[str], columns: Sequence[str],
-    totals: tuple[int, int], quantity: str | None = None,
+    totals: tuple[int, int],
 ) -> Figure:  # fmt: skip
     """The totals begin at this row or this column."""
     size = max(_WIDTH, 2 + 0.3 * len(columns)), 1.6 + 0.17 * len(rows)
     figure = PaperFigure((min(size[0], _MAX_SIZE), min(size[1], _MAX_SIZE)))
-    axes, (low, high) = figure.subplots(), _limits(suite, 0)
+    axes, (low, high) = figure.subplots(), _limits(suite, suite.lines, 0)
     image = axes.imshow(values, "viridis", vmin=low, vmax=high, aspect="auto", interpolation="none")
     digits = 2 if high - low < 5 else 0
     for (row, column), value in np.ndenumerate(values if max(size) < _MAX_SIZE else values[:0]):
@@ -161,9 +163,9 @@ def _heat_map(
     )
     axes.grid(False)
     axes.spines[:].set_visible(False)
-    figure.colorbar(image, label=quantity or _quantity(suite), aspect=30, pad=0.02)
+    figure.colorbar(image, label=suite.axis[0], aspect=30, pad=0.02)
     name = f"{next(iter(suite.runs))} on " if len(suite.runs) == 1 else ""
-    figure.suptitle(_wrap(f"{name}{_title(suite)}", 70), fontsize="medium")
+    _add_title(figure, suite, name, "")
     return figure
 
 
@@ -173,27 +175,22 @@ def _estimates(suite: Comparison, lines: Sequence[Line]) -> Array:
     return np.array(np.moveaxis(np.array(table), 2, 0) * suite.axis[1])
 
 
-def _limits(suite: Comparison, margin: float) -> tuple[float, float]:
-    """They show 0, and all of a share or of a reward from 0 to 1."""
-    means = [score.mean for each in suite.scores.values() for score in each.values()]
-    low, high = np.nanmin([0, *means]), np.nanmax([0, *means])
-    high = 1 if suite.bounds[1] == 1 or high == low else high
-    pad = margin * (high - low)
-    return (low - pad) * suite.axis[1], (high + pad) * suite.axis[1]
+def _limits(suite: Comparison, lines: Sequence[Line], margin: float) -> tuple[float, float]:
+    """They show 0, all of a range up to 1, and with a margin also the intervals."""
+    shown, scale = _estimates(suite, lines)[: 3 if margin else 1].ravel(), suite.axis[1]
+    low, high = np.nanmin([0, *shown]), np.nanmax([0, *shown])
+    high = scale if suite.bounds[1] == 1 or high == low else high
+    return low - margin * (high - low), high + margin * (high - low)
 
 
-def _quantity(suite: Comparison) -> str:
-    grouped = any(line.statistic == "worst" for line in suite.lines)
-    return suite.axis[0] + ", with each fault where it does most harm" * grouped
-
-
-def _title(suite: Comparison) -> str:
-    return f"{suite.suite}: {len(suite.report.seeds):,} episodes a condition"
+def _add_title(figure: Figure, suite: Comparison, before: str, after: str) -> None:
+    title = f"{before}{suite.suite}: {len(suite.report.seeds):,} episodes a condition{after}"
+    figure.suptitle(_wrap(title, 80) + f"\n{GROUPED}" * suite.has_groups, fontsize="medium")
 
 
 def _finish(figure: Figure, suite: Comparison, spread: str | None = None) -> Figure:
     spread = spread or "95% intervals" + " over seeds" * bool(suite.report.methods)
-    figure.suptitle(_wrap(f"{_title(suite)}, {spread}", 80), fontsize="medium")
+    _add_title(figure, suite, "", f", {spread}")
     handles = [Line2D([], [], **_look(i)) for i in range(len(suite.runs))]
     names = [_wrap(name, 60) for name in suite.runs]
     columns = max(1, 80 // (8 + max(map(len, names))))

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
@@ -119,8 +120,9 @@ def _sample(suite: Comparison, first: Trial) -> Iterator[RenderableType]:
 
 
 def _side_by_side(suite: Comparison) -> Table:
-    grouped = any(line.statistic == "worst" for line in suite.lines)
-    table = _table("fault, at its worst" if grouped else "condition", list(suite.runs))
+    table = _table(
+        "fault, on its worst part" if suite.has_groups else "condition", list(suite.runs)
+    )
     for line in suite.lines:
         scores = [each.get(line, UNKNOWN) for each in suite.scores.values()]
         table.add_row(Text(line.title), *(number(s.mean, suite.label.style) for s in scores))
@@ -128,38 +130,28 @@ def _side_by_side(suite: Comparison) -> Table:
 
 
 def _totals(suite: Comparison) -> Iterator[RenderableType]:
-    """The files compare every pair. Here each meets the first."""
-    methods, first, lines = (
-        suite.report.methods,
-        next(iter(suite.runs)),
-        [*dict.fromkeys([MEAN, *suite.totals])],
-    )
-    if methods:
-        headings = ["seeds", "steps", *(line.title for line in lines)]
-    else:
-        headings = [*(line.title for line in lines), "mean less first"]
-    table, gaps = (
-        _table("method" if methods else "policy", headings),
-        _table(f"less {first}", [line.title for line in lines]),
-    )
+    """The files compare every pair. Here each meets the first, unless there are many."""
+    methods, (first, *others) = suite.report.methods, suite.runs
+    lines = [*dict.fromkeys([MEAN, *suite.totals])]
+    titles, says_where = [line.title for line in lines], WORST in lines and not methods
+    extra = ["runs x steps"] if methods else ["under"] * says_where
+    table = _table("method" if methods else "policy", [*titles, *extra])
     for name, scores in suite.scores.items():
         cells = [_interval(suite, scores[line]) for line in lines]
-        less = [
-            _interval(suite, suite.difference(name, first, line), "+")
-            for line in (lines if methods else [MEAN])
-        ]
         if methods:
-            table.add_row(
-                Text(name), str(len(methods[name])), count(suite.training_steps(name)), *cells
-            )
-            if name != first:
-                gaps.add_row(Text(name), *less)
-        else:
-            table.add_row(Text(name), *cells, *(less if name != first else ()))
+            runs = f"{len(methods[name])} x {count(suite.training_steps(name))}"
+            cells.append(Text(runs.removesuffix(" x -")))
+        elif says_where:
+            cells.append(Text(suite.worst_condition(name)))
+        table.add_row(Text(name), *cells)
     yield table
-    if gaps.rows:
-        yield Text()
-        yield gaps
+    if 0 < len(others) < _MOST_COLUMNS:
+        lines = lines if methods else [MEAN]
+        table = _table(f"less {first}", [line.title for line in lines])
+        for name in others:
+            gaps = (_interval(suite, suite.difference(name, first, line), "+") for line in lines)
+            table.add_row(Text(name), *gaps)
+        yield from (Text(), table)
 
 
 def _table(first: str, headings: Sequence[str]) -> Table:
@@ -171,6 +163,9 @@ def _table(first: str, headings: Sequence[str]) -> Table:
 
 
 def _interval(suite: Comparison, estimate: Estimate, sign: str = "") -> Text:
+    """Its ends drop the zero before the point, so that three fit in a line of 80 characters."""
     mean, low, high = (number(value, sign + suite.label.style) for value in estimate[:3])
-    interval = " (n = 1)" if estimate.n == 1 and low == high else f" [{low}, {high}]"
-    return Text.assemble(mean, (interval.replace("%", ""), "dim"))
+    ends = ",".join(re.sub(r"[%,]|(?<![\d,])0(?=\.\d\d)", "", end) for end in (low, high))
+    return Text.assemble(
+        mean, (" (n = 1)" if estimate.n == 1 and low == high else f" [{ends}]", "dim")
+    )

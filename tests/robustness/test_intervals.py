@@ -9,6 +9,7 @@ from scipy import stats
 
 from gym_robust_nav import evaluate
 from gym_robust_nav.robustness import Condition
+from gym_robust_nav.robustness.comparison import MEAN
 from gym_robust_nav.robustness.intervals import (
     bounded_interval,
     estimate_bounded,
@@ -74,9 +75,15 @@ class Recorded:
         return self.policy.act(observations, rewards)
 
 
+def _totals(suite):
+    scores = [score for each in suite.scores.values() for score in each.values()]
+    return [*scores, suite.difference(*suite.scores, MEAN)]
+
+
 def test_a_reports_intervals_cover_the_means_of_real_episodes_with_rare_failures():
     policies = [Recorded("gnp-paper"), Recorded("khepera-scripted")]
-    pool = evaluate(policies, "KheperaWallFollow-v0", Condition("own"), 1_500, start="fixed")
+    suite = [Condition("own", group="both"), Condition("noisy", {"noise": 1.5}, group="both")]
+    pool = evaluate(policies, "KheperaWallFollow-v0", suite, 1_500, start="fixed")
     generator, covered = np.random.default_rng(0), []
     for _ in range(200):
         some = generator.integers(1_500, size=200)
@@ -87,7 +94,9 @@ def test_a_reports_intervals_cover_the_means_of_real_episodes_with_rare_failures
         sample = replace(pool, trials=trials)
         rows = zip(*(it.summary + it.differences + it.worst for it in (pool, sample)), strict=True)
         checks = [(row["low"], true["mean"], row["high"]) for true, row in rows if true["n"]]
-        rewards, bounds = policies[0].rewards, pool.trials[0].bounds["score"]
+        totals = (_totals(it.comparisons["custom"]) for it in (pool, sample))
+        checks += [(found.low, true.mean, found.high) for true, found in zip(*totals, strict=True)]
+        rewards, bounds = policies[0].rewards, pool.trials[1].bounds["score"]
         low, high = bounded_interval(power_sums(rewards[some]), 200, bounds)
         covered.append([a <= b <= c for a, b, c in [*checks, (low, rewards.mean(), high)]])
     assert np.mean(covered, axis=0).min() >= 0.93

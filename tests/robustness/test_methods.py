@@ -135,12 +135,18 @@ def chances(generator, runs, spread, failing):
 
 @pytest.mark.parametrize(
     ("runs", "spread", "failing"),
-    [(3, 0.08, 0), (5, 0.08, 0), (5, 0, 0), *((ENOUGH_SEEDS, 0.02, p) for p in (0.03, 0.1, 0.3))],
+    [
+        (1, 0, 0),
+        (3, 0.08, 0),
+        (5, 0.08, 0),
+        (5, 0, 0),
+        *((ENOUGH_SEEDS, 0.02, p) for p in (0.03, 0.1, 0.3)),
+    ],
 )
 def test_intervals_over_seeds_cover_the_truth(monkeypatch, runs, spread, failing):
     monkeypatch.setattr(bootstrap, "_DRAWS", 300)
     generator, covered = np.random.default_rng(0), []
-    every = chances(generator, 200_000, spread, failing)
+    every = chances(generator, 200_000 if runs > 1 else 1, spread, failing)  # A lone run is fixed.
     truths = every.mean(), stats.trim_mean(every, 0.25, axis=None), every.min(axis=1).mean()
     for trial in range(200):
         outcomes = (

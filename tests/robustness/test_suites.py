@@ -42,6 +42,16 @@ def test_a_change_to_a_suite_needs_a_new_version(home, digest):
     assert hashlib.sha256(json.dumps(tested, sort_keys=True).encode()).hexdigest()[:12] == digest
 
 
+def test_a_change_to_the_faults_suite_needs_a_new_version():
+    suites = (find_suites("faults-v1", home)[0] for home in (Navigation(), Khepera()))
+    tested = [
+        (c.name, c.env, c.steps, c.score_after, c.group)
+        for suite in suites
+        for c in suite.conditions
+    ]
+    assert hashlib.sha256(json.dumps(tested).encode()).hexdigest()[:12] == "af9cc1a4df3f"
+
+
 def test_the_default_suite_of_navigation_is_the_papers_sweep():
     [suite] = find_suites(None, Navigation())
     assert [each.env["disturbance"] for each in suite.conditions] == pytest.approx(
@@ -106,13 +116,14 @@ def test_drift_moves_the_one_obstacle_of_the_kheperas_map():
 def test_the_worst_sensor_is_the_headline_of_a_fault():
     [suite] = find_suites("faults", Khepera())
     stuck = [each for each in suite.conditions if each.group == "stuck 0"]
-    assert [each.env["faults"][0]["sensor"] for each in stuck] == [*range(8), "all"]
-    report = evaluate(ScriptedWallFollower(), suite=Suite("s", stuck[:8]), episodes=3)
+    assert [each.env["faults"][0]["sensor"] for each in stuck] == [*range(8)]
+    assert [each.group for each in suite.conditions if each.name == "stuck 0, all"] == [None]
+    report = evaluate(ScriptedWallFollower(), suite=Suite("s", stuck), episodes=3)
     means = [report.estimate(trial).mean for trial in report.trials]
     [line] = (line for line in str(report).splitlines() if line.startswith("stuck 0"))
     assert f"sensor {np.argmin(means)} " in line and f"{min(means):.3f} [" in line
     assert min(means) < 0.1 < 0.5 < np.mean(means)
-    assert report.figure().axes[0].images[0].get_array()[0].tolist() == [*means, min(means)]
+    assert report.figure().axes[0].images[0].get_array()[0].tolist() == [min(means), *means]
 
 
 def test_a_suite_file_cannot_name_a_wrapper(tmp_path):
