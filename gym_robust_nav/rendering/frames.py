@@ -64,7 +64,9 @@ def _caption(simulation: Simulation, env: int) -> list[tuple[str, Colour]]:
     if successes := sum(robot.success for robot in robots):
         count = f"{successes} of {len(robots)} " if len(robots) > 1 else ""
         phrases.append((count + ("arrived" if task.has_target else "succeeded"), picture.TEXT))
-    if crashes := sum(robot.bumped and robot.terminated for robot in robots):
+    if crashes := sum(
+        robot.bumps > 0 and robot.terminated and not robot.success for robot in robots
+    ):
         phrases.append((f"{crashes} " * (len(robots) > 1) + "collided", _ALARM))
     broken = [
         (f"robot {i}: " if len(robots) > 1 else "") + describe_fault(task, fault)

@@ -155,6 +155,12 @@ def test_doing_nothing_useful_earns_far_less_than_the_baseline(settings):
     assert crashing < idle - 3  # Ending an episode early does not pay.
 
 
+def test_the_arrow_keys_drive_it():
+    task = LidarNav()
+    assert task.drive({"up": 1, "left": 1}).tolist() == [1, 0.5]
+    assert task.drive({"down": 1}).tolist() == [-1, 0] and task.drive({}) is None
+
+
 def count(frame, colour):
     return (frame == colour).all(axis=2).sum()
 

@@ -17,6 +17,7 @@ from gym_robust_nav.tasks.lidar import barn
 from gym_robust_nav.tasks.lidar.baseline import ScriptedDriver
 from tests.maps.test_gazebo import POST, link, model, pose
 from tests.robustness.paths_oracle import bounds
+from trainers.cli import main
 
 
 def ahead(share):
@@ -35,6 +36,17 @@ def test_the_metrics_of_an_arrival_a_contact_and_a_time_out():
     expected = [(1, 0, 0, 12.6, 2.76 / 2.772), (0, 1, 0, math.nan, 0), (0, 0, 1, math.nan, 0)]
     for row, values in zip(report.rows, expected, strict=True):
         assert [row[name] for name in names] == pytest.approx(values, nan_ok=True)
+
+
+def test_a_contact_counts_however_long_the_other_episodes_go_on():
+    rows = evaluate(ahead(1), LIDAR, "nominal", 30, max_episode_steps=100).rows
+    env = gym.make(LIDAR, max_episode_steps=100)
+    for row in rows:
+        env.reset(seed=row["seed"])
+        while not any((outcome := env.step([1, 0]))[2:4]):
+            pass
+        assert (row["contact"], row["time_out"]) == (outcome[4]["collided"], not outcome[2])
+    assert 5 < sum(row["contact"] for row in rows) < 25
 
 
 @pytest.mark.parametrize(("kind", "episodes"), [("rooms", 10), ("thicket", 1)])
@@ -70,6 +82,16 @@ def test_the_baseline_drives_whichever_robot_it_is_given(tmp_path):
     )
     assert min(report.estimate(trial).mean for trial in report.trials) > 0.5
     assert len(film(read_episode(tmp_path / "report", 0), ScriptedDriver(), 2)) == 2
+
+
+@pytest.mark.parametrize("robot", ["jackal", '{"radius": 0.2, "max_speed": 1}'])
+def test_the_command_line_takes_a_robot(robot, tmp_path):
+    options = ["--suite", "nominal", "--episodes", "1", "--out", str(tmp_path / "report")]
+    main(["evaluate", "lidar-scripted", "--robot", robot, *options])
+    assert read_episode(tmp_path / "report", 0).trial.env["robot"] in (
+        "jackal",
+        {"radius": 0.2, "max_speed": 1},
+    )
 
 
 @pytest.fixture

@@ -18,15 +18,17 @@ Group = dict[str, tuple[str, Any, Any]]  # It has a field of a dataclass for eac
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ROW = re.compile(r"^│(.*)│$", re.MULTILINE)
+_NAME = re.compile(r"(?!true$|false$|null$)[a-z][\w-]*")  # A name needs no quotes.
 _JSON = tyro.constructors.PrimitiveConstructorSpec(
     nargs=1,
     metavar="JSON",
-    instance_from_str=lambda words: json.loads(words[0]),
+    instance_from_str=lambda words: words[0] if _NAME.fullmatch(words[0]) else json.loads(words[0]),
     is_instance=lambda _: True,
     str_from_instance=lambda value: [json.dumps(value, default=str)],
 )
 _METAVARS: dict[Any, str] = {  # They go by an option's name, or else by its type.
     "map": "NAME|PATH",
+    "robot": "NAME|JSON",
     "size": "WIDTH HEIGHT",
     "start": "START",
     "target": "X Y",

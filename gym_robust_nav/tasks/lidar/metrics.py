@@ -18,13 +18,17 @@ def time_to_arrive(batch: Batch) -> Array:
     return np.where(batch.each("success"), batch.each("steps") * step_time(batch), np.nan)
 
 
+def _touched(batch: Batch) -> Array:
+    return batch.each("bumps") > 0
+
+
 def _timed_out(batch: Batch) -> Array:
-    return ~(batch.each("success") | batch.each("bumped"))
+    return ~(batch.each("success") | _touched(batch))
 
 
 METRICS = [
     SUCCESS,
-    Metric("contact", lambda batch: batch.each("bumped"), SHARE, style=".1%"),
+    Metric("contact", _touched, SHARE, style=".1%"),
     Metric("time_out", _timed_out, SHARE, heading="time-out", style=".1%"),
     Metric("time", time_to_arrive, heading="time (s)", style=".1f"),
     SHORTEST_PATH,

@@ -33,7 +33,7 @@ def _lidar_faults(task: "LidarNav") -> list[Condition]:
     faults: dict[str, dict[str, Any]] = {
         "an eighth sees nothing": {"kind": "stuck", "value": 1.0, **eighth},
         "an eighth reads 0": {"kind": "stuck", "value": 0.0, **eighth},
-        "30 degrees ahead see nothing": {"kind": "stuck", "value": 1.0, "sensor": ahead},
+        "blind straight ahead": {"kind": "stuck", "value": 1.0, "sensor": ahead},
         "noise of 5 cm": {"kind": "noise", "value": 0.05 * metre},
         "10 cm too far": {"kind": "bias", "value": 0.1 * metre},
         "5% read 0": {"kind": "dropout", "probability": 0.05},
