@@ -33,7 +33,8 @@ def main(iterations=200):
 
     best = np.full(archive.dims, np.nan)
     best.flat[archive.data("index")] = archive.data("objective")
-    plt.colorbar(plt.imshow(best.T, origin="lower", extent=np.ravel(ranges)), label="return")
+    image = plt.imshow(best.T, origin="lower", extent=np.ravel(ranges), vmin=0)
+    plt.colorbar(image, label="return", extend="min")
     plt.gca().set(
         title="The best return, by where the robot ends", xlabel="x (mm)", ylabel="y (mm)"
     )

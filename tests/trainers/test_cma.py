@@ -9,7 +9,7 @@ from trainers.cli import main
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.folder import RunFolder
 
-SMALL = {"population": 8, "starts": 3, "warm_up": 2, "episodes": 1, "max_episode_steps": 50}
+SMALL = {"population": 8, "starts": 3, "warm_up": 2, "episodes": 2, "max_episode_steps": 50}
 
 
 def small_run(out, generations=4, **options):
@@ -49,7 +49,7 @@ def test_each_task_has_a_preset(env_id):
     [
         {"seed": 1},
         {"population": 9},
-        {"episodes": 2},
+        {"episodes": 3},
         {"starts": 2},
         {"warm_up": 3},
         {"units": 3},

@@ -12,9 +12,9 @@ class CMASettings(TrainerSettings):
     population: int = setting(
         32, "How many networks a search samples in each generation.", 4, 10_000
     )
-    episodes: int = setting(8, "Episodes that a network is scored on, in each condition.", 1, 1_000)
+    episodes: int = setting(8, "How many episodes each network plays.", 1, 1_000)
     starts: int = setting(1, "Separate searches in the warm-up. Only the best goes on.", 1, 100)
-    warm_up: int = setting(80, "The generations before that choice.", 1, 10_000_000)
+    warm_up: int = setting(60, "The generations before that choice.", 1, 10_000_000)
     units: int = setting(8, "The size of the hidden layer.", 1, 256)
     recurrent: bool = setting(True, "Give the hidden layer its own last values, as a memory.")
     sigma: float = setting(0.5, "The spread of the first generation's weights.", 0.0001, 10)
@@ -26,16 +26,22 @@ class CMASettings(TrainerSettings):
         False, "The network sees each ray's reading x as 1 / (x + 0.1), so near things stand out."
     )
     sampling: bool = setting(False, "Draw a Discrete action from the softmax of the outputs.")
-    accidents: bool = setting(False, "Also score with each sensor dying in turn.")
+    accidents: bool = setting(
+        False, "In all episodes but one, a sensor dies: most often one whose death costs much."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.accidents and self.episodes < 2:
+            raise ValueError("with accidents, episodes must be 2 or more: the first is healthy")
 
 
 # By a task's family. Any other env has the settings' own defaults.
 ROBUST: dict[str, dict[str, Any]] = {
     "khepera": {
-        "generations": 600,
+        "generations": 700,
         "starts": 5,
         "units": 6,
-        "episodes": 1,
         "input_gain": 3,
         "accidents": True,
     },

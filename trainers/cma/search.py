@@ -59,15 +59,7 @@ class Searches:
         return {"recent": self._recent} | {name: np.array(each) for name, each in learned.items()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        if _layout(state) != _layout(self.state()):
-            raise ValueError("its arrays do not match the run's settings")
-        if not all(np.isfinite(each).all() for each in state.values()) or min(state["sigma"]) <= 0:
-            raise ValueError("its distribution is not finite, or has no spread")
         self._recent = state["recent"]
         for name in _LEARNED:
             for search, value in zip(self._all, state[name], strict=True):
                 setattr(search, f"_{name}", value.copy() if value.ndim else value.item())
-
-
-def _layout(state: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: (np.shape(each), getattr(each, "dtype", "")) for name, each in state.items()}

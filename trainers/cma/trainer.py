@@ -8,6 +8,7 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
+from trainers.cma.accidents import mean_returns
 from trainers.cma.config import ROBUST, CMASettings
 from trainers.cma.search import Searches
 from trainers.env import TrainingEnv
@@ -34,6 +35,7 @@ class CMATrainer(Trainer):
         self._schedule = (
             accidents(env, settings.episodes) if settings.accidents else healthy(settings.episodes)
         )
+        self._losses = np.zeros(len(self._schedule.cycle) - 1)
         self._training = env.evaluator(self._schedule.setups, settings.population * settings.starts)
         held_out = self._schedule.cycle * self.held_out_episodes
         self._held_out = env.evaluator(held_out, 1, Purpose.HELD_OUT)
@@ -43,7 +45,11 @@ class CMATrainer(Trainer):
         samples = self._searches.ask(generator, only_leader=generation >= self.settings.warm_up)
         networks = self._network.controller(_weights(np.concatenate(samples)))
         self._training.draw(generation)
-        fitness = self._schedule.fitness(self._training.run(networks))
+        if self.settings.accidents:
+            episodes = self.settings.episodes
+            fitness = mean_returns(self._training, networks, episodes, self._losses, generator)
+        else:
+            fitness = self._training.run(networks)["score"].mean(axis=1)
         self._searches.tell(samples, fitness.reshape(len(samples), -1))
         return {
             "fitness/best": fitness.max(),
@@ -69,10 +75,15 @@ class CMATrainer(Trainer):
         return scores | ({"worst_dead_sensor": rates[1:].min()} if self.settings.accidents else {})
 
     def state(self) -> dict[str, Any]:
-        return self._searches.state()
+        return self._searches.state() | {"losses": self._losses}
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        if _layout(state) != _layout(self.state()):
+            raise ValueError("its arrays do not match the run's settings")
+        if not all(np.isfinite(each).all() for each in state.values()) or min(state["sigma"]) <= 0:
+            raise ValueError("its distribution is not finite, or has no spread")
         self._searches.restore(state)
+        self._losses = state["losses"].copy()
 
     @classmethod
     def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
@@ -95,3 +106,7 @@ def _inputs(settings: CMASettings, env: TrainingEnv) -> Inputs:
 
 def _weights(samples: Array) -> Array:
     return samples.clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)
+
+
+def _layout(state: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: (np.shape(each), getattr(each, "dtype", "")) for name, each in state.items()}
