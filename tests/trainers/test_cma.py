@@ -50,12 +50,12 @@ def test_each_task_has_a_preset(env_id):
         {"seed": 1},
         {"population": 9},
         {"episodes": 3},
-        {"starts": 2},
+        {"starts": 4},
         {"warm_up": 3},
         {"units": 3},
         {"recurrent": False},
         {"sigma": 0.2},
-        {"diagonal": True},
+        {"diagonal": False},
         {"input_gain": 1},
         {"inverse_ranges": True},
         {"accidents": False},
@@ -78,14 +78,14 @@ def test_a_damaged_checkpoint_is_refused(damage):
 
 def test_too_large_a_network_is_refused():
     with pytest.raises(ValueError, match="switch diagonal on"):
-        small_run("run", units=200)
+        small_run("run", units=200, diagonal=False)
 
 
 def test_the_commands_train_show_and_sweep_it(capsys, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     assert main(["train", "cma", "--generations=2", "--out=run", *options]) == 0
     assert main(["show", "run"]) == 0
-    assert "6 recurrent tanh units" in capsys.readouterr().out
+    assert "8 recurrent tanh units" in capsys.readouterr().out
     settings = "".join(f"{name} = {value}\n" for name, value in SMALL.items())
     (tmp_path / "units.toml").write_text(
         f'algorithm = "cma"\n[grid]\nunits = [2, 3]\n[settings]\ngenerations = 2\n{settings}'

@@ -13,8 +13,13 @@ class CMASettings(TrainerSettings):
         32, "How many networks a search samples in each generation.", 4, 10_000
     )
     episodes: int = setting(8, "How many episodes each network plays.", 1, 1_000)
-    starts: int = setting(1, "Separate searches in the warm-up. Only the best goes on.", 1, 100)
-    warm_up: int = setting(60, "The generations before that choice.", 1, 10_000_000)
+    starts: int = setting(1, "How many separate searches begin.", 1, 100)
+    warm_up: int = setting(
+        50,
+        "Half of them stop at this generation, half again at twice that, and so on.",
+        1,
+        10_000_000,
+    )
     units: int = setting(8, "The size of the hidden layer.", 1, 256)
     recurrent: bool = setting(True, "Give the hidden layer its own last values, as a memory.")
     sigma: float = setting(0.5, "The spread of the first generation's weights.", 0.0001, 10)
@@ -39,10 +44,10 @@ class CMASettings(TrainerSettings):
 # By a task's family. Any other env has the settings' own defaults.
 ROBUST: dict[str, dict[str, Any]] = {
     "khepera": {
-        "generations": 700,
-        "starts": 5,
-        "units": 6,
-        "input_gain": 3,
+        "generations": 1_000,
+        "starts": 8,
+        "diagonal": True,
+        "input_gain": 8,
         "accidents": True,
     },
     "navigation": {"sampling": True, "input_gain": 3, "disturbance": 0.6},

@@ -13,7 +13,7 @@ from trainers.cma.config import CMASettings
 # The library keeps all that it learns in these attributes, each after an underscore.
 _LEARNED = ("mean", "sigma", "C", "p_sigma", "pc", "g")
 _MAX_NUMBERS = 100_000_000  # An update holds a covariance for each network.
-_SMOOTHING = 0.8  # Searches are compared over their last five generations or so.
+_SMOOTHING = 0.9  # Searches are compared over their last ten generations or so.
 
 
 class Searches:
@@ -30,17 +30,19 @@ class Searches:
             for _ in range(settings.starts)
         ]
         self._recent = np.zeros(settings.starts)  # This is each one's smoothed mean fitness.
+        self._stopped = np.zeros(settings.starts, bool)
         # The threads of BLAS would compete with the rollouts, and change the rounding.
         self._blas = ThreadpoolController().select(user_api="blas")
 
     @property
     def mean(self) -> Array:
         """Of the leading search."""
-        return np.array(self._all[np.argmax(self._recent)].mean)
+        return np.array(self._all[self._ranking()[0]].mean)
 
-    def ask(self, generator: np.random.Generator, only_leader: bool) -> Array:
-        """[search, network, weight]."""
-        self._running = [self._all[np.argmax(self._recent)]] if only_leader else self._all
+    def ask(self, generator: np.random.Generator, count: int) -> Array:
+        """[search, network, weight], from the best `count` searches. The rest stop for good."""
+        self._stopped[self._ranking()[count:]] = True
+        self._running = [self._all[i] for i in np.flatnonzero(~self._stopped)]
         for search in self._running:
             search.reseed_rng(int(generator.integers(2**32)))
         with self._blas.limit(limits=1):
@@ -51,15 +53,19 @@ class Searches:
         with self._blas.limit(limits=1):
             for search, own, scores in zip(self._running, samples, fitness, strict=True):
                 search.tell(list(zip(own, -scores, strict=True)))
-        if self._running is self._all:
-            self._recent = _SMOOTHING * self._recent + (1 - _SMOOTHING) * fitness.mean(axis=1)
+        running = ~self._stopped
+        self._recent[running] += (1 - _SMOOTHING) * (fitness.mean(axis=1) - self._recent[running])
 
     def state(self) -> dict[str, Array]:
         learned = {name: [getattr(each, f"_{name}") for each in self._all] for name in _LEARNED}
-        return {"recent": self._recent} | {name: np.array(each) for name, each in learned.items()}
+        own = {"recent": self._recent, "stopped": self._stopped}
+        return {name: np.array(each) for name, each in (learned | own).items()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._recent = state["recent"]
+        self._recent, self._stopped = state["recent"].copy(), state["stopped"].copy()
         for name in _LEARNED:
             for search, value in zip(self._all, state[name], strict=True):
                 setattr(search, f"_{name}", value.copy() if value.ndim else value.item())
+
+    def _ranking(self) -> Array:
+        return np.lexsort((-self._recent, self._stopped))

@@ -42,7 +42,8 @@ class CMATrainer(Trainer):
         self._walls = WallTest(env, self.held_out_episodes) if has_walls(env) else None
 
     def step(self, generation: int, generator: np.random.Generator) -> dict[str, float]:
-        samples = self._searches.ask(generator, only_leader=generation >= self.settings.warm_up)
+        halvings = (generation // self.settings.warm_up).bit_length()
+        samples = self._searches.ask(generator, max(1, self.settings.starts >> halvings))
         networks = self._network.controller(_weights(np.concatenate(samples)))
         self._training.draw(generation)
         if self.settings.accidents:
