@@ -38,6 +38,7 @@ class TrainingEnv:
         self.envs: Envs | None = None  # It is None on the compiled path.
         self.task: Task | None  # In a user's env, it is the one under the wrappers, if any.
         self._evaluators: list[Evaluator] = []
+        self.stepped = 0  # A trainer that steps a vector env itself counts those steps here.
         self._disturbed, self._closes_envs = False, not isinstance(env, VectorEnv)
         if isinstance(env, str) and env in TASKS:
             self.task, limit = TASKS[env].from_dict(keywords), gym.spec(env).max_episode_steps
@@ -65,8 +66,8 @@ class TrainingEnv:
 
     @property
     def simulated(self) -> int:
-        """How many steps its evaluators have simulated."""
-        return sum(evaluator.simulated for evaluator in self._evaluators)
+        """How many steps have been simulated in it."""
+        return self.stepped + sum(evaluator.simulated for evaluator in self._evaluators)
 
     def evaluator(
         self,

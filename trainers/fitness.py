@@ -156,6 +156,13 @@ def play_policy(envs: Envs, policy: Any, seeds: Array, step_limit: int) -> Array
     return episodes
 
 
+def reset_with(envs: Envs, seeds: Array, options: Any = None) -> Any:
+    """Reset with a seed for each sub-env, and return the observations."""
+    # Other native vector envs take one seed, and give each sub-env a different episode from it.
+    takes_lists = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv | RobotVectorEnv)
+    return envs.reset(seed=(seeds if takes_lists else seeds[0]).tolist(), options=options)[0]
+
+
 def _play_batch(
     envs: Envs, policy: Any, seeds: Array, episodes: Array, step_limit: int, options: Any
 ) -> None:
@@ -164,11 +171,7 @@ def _play_batch(
     policy.reset(seeds := seeds[np.resize(episodes["episode"], size)])
     active = policy.active if isinstance(policy, ControllerPolicy) else np.ones(size, bool)
     active[len(episodes) :] = False
-    # Other native vector envs take one seed, and give each sub-env a different episode from it.
-    takes_lists = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv | RobotVectorEnv)
-    observations, _ = envs.reset(
-        seed=(seeds if takes_lists else seeds[0]).tolist(), options=options
-    )
+    observations = reset_with(envs, seeds, options)
     rewards, scores = np.zeros(size), np.zeros(size)
     steps, success = np.zeros(size, int), np.zeros(size, bool)
     for _ in range(step_limit):

@@ -23,6 +23,7 @@ TRAINERS: dict[str, "str | type[Trainer]"] = {
     "gp": "trainers.gp.trainer:GPTrainer",
     "gnp": "trainers.gnp.trainer:GNPTrainer",
     "cma": "trainers.cma.trainer:CMATrainer",
+    "ppo": "trainers.ppo.trainer:PPOTrainer",
 }
 
 

@@ -75,7 +75,7 @@ def network_controller(
 @inline
 def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None:
     params, memory = agent.params, agent.memory
-    _update_features(params, observation, memory, agent.state.steps == 0)
+    update_features(params, observation, memory, agent.state.steps == 0)
     row, unit = uint64(0), params.first_unit
     for block in range(uint64(len(params.blocks))):
         first, end = params.blocks[block, 0], params.blocks[block, 1]
@@ -94,7 +94,7 @@ def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None
 
 
 @inline
-def _update_features(params: _Params, observation: Array, features: Array, fresh: bool) -> None:
+def update_features(params: _Params, observation: Array, features: Array, fresh: bool) -> None:
     """This is `Inputs.features`, for one agent."""
     count = uint64(len(params.scale))
     for i in range(count):
