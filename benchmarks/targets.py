@@ -68,6 +68,8 @@ def rows(repeats: int) -> Iterator[Row]:
         threaded, alone = vector(env_id, 16_384, threads=2), vector(env_id, 16_384)
         yield faster(f"{task}, 16,384 lanes, 2 threads", threaded, "1 thread", alone, 1.7, 1.9)
 
+    if importlib.util.find_spec("stable_baselines3"):
+        yield faster("train ppo, Jackal", training.ppo_generations(), *many, 0.01, 0.03)
     if importlib.util.find_spec("deap"):
         ants = {"a leaner ant": peers.lean_ant()}
         if source := os.environ.get("DEAP_SOURCE"):

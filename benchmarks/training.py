@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.timing import Timing, Workload, timed
-from gym_robust_nav import NAVIGATION
 from gym_robust_nav.tasks.khepera.config import KheperaV1
+from gym_robust_nav import LIDAR, NAVIGATION
 from trainers.env import TrainingEnv
 from trainers.gnp.config import GNPSettings
 from trainers.gnp.trainer import GNPTrainer
@@ -21,6 +21,8 @@ from trainers.gp.controller import Programs
 from trainers.gp.trainer import GPTrainer
 from trainers.neural.network import Network
 from trainers.neural.scoring import score
+from trainers.ppo.trainer import PPOTrainer
+from trainers.runs.config import RunConfig
 
 _FIRST_STEP = """
 import time, gymnasium as gym
@@ -105,6 +107,14 @@ def gnp_generations(env_id: str, **keywords: Any) -> Workload:
     env = TrainingEnv(env_id, keywords)
     trainer = GNPTrainer(GNPSettings(), env)
     return _simulated(env, lambda: [trainer.step(i, np.random.default_rng(i)) for i in range(20)])
+
+
+def ppo_generations() -> Workload:
+    """Steps of PPO with the Jackal's preset, learning included. Each step has its own action."""
+    config = RunConfig.create("ppo", "jackal", None, {"action_repeat": 1})
+    env = TrainingEnv(LIDAR, config.env_settings)
+    trainer = PPOTrainer(config.trainer_settings(), env)
+    return _simulated(env, lambda: [trainer.step(i, np.random.default_rng(i)) for i in range(3)])
 
 
 def _simulated(env: TrainingEnv, work: Callable[[], object]) -> Workload:

@@ -32,10 +32,11 @@ def progress_bar(unit: str) -> Iterator[Progress]:
     task = bar.add_task("starting", total=None)
 
     def report(done: int, total: int, metrics: Mapping[str, float]) -> None:
+        shown = "/best" if any(tag.endswith("/best") for tag in metrics) else "/mean"
         best = (
-            f"{tag.removesuffix('/best').replace('_', ' ')} {_short(value)}"
+            f"{tag.removesuffix(shown).replace('_', ' ')} {_short(value)}"
             for tag, value in metrics.items()
-            if tag.endswith("/best")
+            if tag.endswith(shown)
         )
         bar.update(task, completed=done, total=total, description="  ".join(best))
         bar.live.transient = False
