@@ -67,7 +67,11 @@ def play_there(peer: Any, policy: Any) -> str:
     for _ in range(STEPS):
         (x, y, heading), (goal_x, goal_y, _) = robot.state.ravel(), robot.goal.ravel()
         bearing = math.atan2(goal_y - y, goal_x - x) - heading
-        goal = min(math.dist((x, y), (goal_x, goal_y)) / 10, 1), math.cos(bearing), math.sin(bearing)
+        goal = (
+            min(math.dist((x, y), (goal_x, goal_y)) / 10, 1),
+            math.cos(bearing),
+            math.sin(bearing),
+        )
         ranges, speeds = robot.lidar.range_data[:BEAMS] / RANGE, robot.velocity.ravel() / LIMITS
         action = policy.act(np.concatenate([ranges, goal, speeds])[None])[0]
         peer.step((action * LIMITS)[:, None])

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.timing import Timing, Workload, timed
-from gym_robust_nav.tasks.khepera.config import KheperaV1
 from gym_robust_nav import LIDAR, NAVIGATION
+from gym_robust_nav.tasks.khepera.config import KheperaV1
 from trainers.env import TrainingEnv
 from trainers.gnp.config import GNPSettings
 from trainers.gnp.trainer import GNPTrainer

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from gym_robust_nav.faults.injector import channels_of
@@ -68,6 +69,15 @@ class TrainingEnv:
     def simulated(self) -> int:
         """How many steps have been simulated in it."""
         return self.stepped + sum(evaluator.simulated for evaluator in self._evaluators)
+
+    def ray_values(self) -> tuple[int, int]:
+        """The first and the end index of the rays' readings in the observation."""
+        task = self.task
+        if not (
+            task and (rays := task.rays()) and self.observation_space == task.observation_space()
+        ):
+            raise ValueError("inverse_ranges needs a task with rays, and its own observation")
+        return task.first_ray, task.first_ray + np.size(rays.angles)
 
     def evaluator(
         self,

@@ -94,13 +94,7 @@ class CMATrainer(Trainer):
 
 
 def _inputs(settings: CMASettings, env: TrainingEnv) -> Inputs:
-    task, inverse = env.task, (0, 0)
-    if settings.inverse_ranges:
-        if not (
-            task and (rays := task.rays()) and env.observation_space == task.observation_space()
-        ):
-            raise ValueError("inverse_ranges needs a task with rays, and its own observation")
-        inverse = task.first_ray, task.first_ray + np.size(rays.angles)
+    inverse = env.ray_values() if settings.inverse_ranges else (0, 0)
     inputs = Inputs.for_space(env.observation_space, inverse)
     return dataclasses.replace(inputs, scale=tuple(settings.input_gain * s for s in inputs.scale))
 

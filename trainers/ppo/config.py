@@ -29,7 +29,7 @@ class PPOSettings(TrainerSettings):
         (16,), "For each of these spans, in steps, it sees a running mean of its inputs.", 2, 10_000
     )
     inverse_ranges: bool = setting(
-        False, "The sensors give ranges, and the network sees their inverses."
+        False, "The network sees the inverse of each ray's range, so near things stand out."
     )
     batch_size: int = setting(2_048, "The most actions in a step of the optimiser.", 2, 1_000_000)
     epochs: int = setting(2, "How often an update goes through its actions.", 1, 100)

@@ -57,7 +57,9 @@ class Learner:
 
     def actor(self) -> Array:
         """The parameters of the layers that choose actions, as one vector."""
-        layers = torch.nn.ModuleList([self._policy.mlp_extractor.policy_net, self._policy.action_net])
+        layers = torch.nn.ModuleList(
+            [self._policy.mlp_extractor.policy_net, self._policy.action_net]
+        )
         return np.array(parameters_to_vector(layers.parameters()).numpy(force=True))
 
     def arrays(self) -> dict[str, Array]:

@@ -92,13 +92,13 @@ class PPOTrainer(Trainer):
 
     @classmethod
     def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
-        return PRESETS[name] or default_for(env.task)
+        is_plain = env.task and env.observation_space == env.task.observation_space()
+        return PRESETS[name] or default_for(env.task if is_plain else None)
 
     def _scaled_inputs(self) -> Inputs:
         """Each has a mean of 0 and a standard deviation of at most 1 under random actions."""
         settings, envs, space = self.settings, self._envs, self.env.observation_space
-        sensors = self.env.task.sensors() if self.env.task else range(space.shape[0])
-        inverse = (sensors.start, sensors.stop) if settings.inverse_ranges else (0, 0)
+        inverse = self.env.ray_values() if settings.inverse_ranges else (0, 0)
         bounded = Inputs.for_space(space, inverse, _INVERSE_SHIFT)
         seeds = derive_seeds(Purpose.TRAINING, envs.num_envs, settings.seed)
         play_policy(envs, sampler := _Sampler(envs.action_space), seeds, _SAMPLED_STEPS)

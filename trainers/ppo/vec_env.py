@@ -1,5 +1,6 @@
 """A vector env as PPO sees it: the network's features, held actions, and no work for each sub-env."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,13 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
             np.add(totals, rewards, out=totals, where=~dones)
             for env in np.flatnonzero(ended & ~(terminated | dones)):
                 # The last features stand in for the final ones, which not every env gives.
-                infos[env] = {"TimeLimit.truncated": True, "terminal_observation": self._latest[env]}
+                infos[env] = {
+                    "TimeLimit.truncated": True,
+                    "terminal_observation": self._latest[env],
+                }
             dones |= ended
-        if not np.isfinite(totals).all():
-            raise ValueError("the env returned a reward that is NaN or infinite")
+        if not math.isfinite(totals.sum() + self._features.sum()):
+            raise ValueError("the env returned a reward or an observation that is NaN or infinite")
         self._latest = self._features.copy()
         # A sub-env that spends its next step on a reset must not teach the value of a real state.
         self._latest[self._waiting] = 0
@@ -81,7 +85,7 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
     def _observe(self, observations: Any, fresh: Array) -> None:
         observations = np.require(observations, np.float32, "CAW")
         if observations.shape != (self.num_envs, len(self._params.scale)):
-            raise ValueError(f"the env's observations, of shape {observations.shape}, do not fit its space")
+            raise ValueError(f"the env's observations have the wrong shape, {observations.shape}")
         _update_all(self._params, observations, self._features, fresh)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
