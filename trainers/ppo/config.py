@@ -54,19 +54,21 @@ class PPOSettings(TrainerSettings):
 _SETTINGS: dict[str, dict[str, Any]] = {
     "general": {"envs": 64, "batch_size": 256, "epochs": 4, "validation_episodes": 64},
     "jackal": {
-        "generations": 200,
+        "generations": 130,
         "updates": 8,
-        "memory": (8,),
+        "action_repeat": 2,
         "inverse_ranges": True,
         "learning_rate": 2e-3,
+        "gae_lambda": 0.92,
+        "entropy_bonus": 0.005,
     },
     "turtlebot3": {
-        "generations": 150,
+        "generations": 80,
         "action_repeat": 5,
-        "memory": (40,),
+        "memory": (30,),
         "inverse_ranges": True,
         "learning_rate": 2e-3,
-        "entropy_bonus": 0.003,
+        "entropy_bonus": 0.005,
     },
     "khepera": {"envs": 128, "batch_size": 1_024, "validation_episodes": 200},
     "navigation": {
@@ -77,9 +79,11 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "validation_episodes": 200,
     },
 }
+# With the env's own rewards, a robot learns to stand still before a dead end or a narrow gap.
+_BOLD = {"progress_reward": 0.4, "contact_penalty": 5.0}
 _KEYWORDS: dict[str, dict[str, Any]] = {
-    "jackal": {"robot": "jackal", "map": "thicket"},
-    "turtlebot3": {"people": 2, "target_distance": (2.0, 7.0), "progress_reward": 0.5},
+    "jackal": {"robot": "jackal", "map": "thicket", **_BOLD},
+    "turtlebot3": {"people": 4, "target_distance": (2.0, 7.0), **_BOLD},
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},

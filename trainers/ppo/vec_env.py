@@ -1,4 +1,4 @@
-"""A vector env as PPO sees it: the network's features, held actions, and no work for each sub-env."""
+"""A vector env as PPO sees it: features, held actions, and no Python loop over sub-envs."""
 
 import math
 from typing import Any
