@@ -30,16 +30,16 @@ SMALL = {
     "validation_episodes": 4,
     "max_episode_steps": 20,
 }
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = sys.modules['stable_baselines3'] = None\n"
+WITHOUT_SB3 = "import sys; sys.modules['stable_baselines3'] = None\n"
 
 
-def run_without_torch(*arguments):
-    code = WITHOUT_TORCH + "from trainers.cli import main; main()"
+def run_without_sb3(*arguments):
+    code = WITHOUT_SB3 + "from trainers.cli import main; main()"
     return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
 
 
 def test_without_the_extra_the_error_says_what_to_install(tmp_path):
-    result = run_without_torch("train", "ppo", "--out", str(tmp_path / "run"))
+    result = run_without_sb3("train", "ppo", "--out", str(tmp_path / "run"))
     assert result.returncode and "gym-robust-nav[sb3]" in result.stderr
     assert "Traceback" not in result.stderr and not (tmp_path / "run").exists()
 

@@ -83,7 +83,7 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
         return rewards, terminated, ended
 
     def _observe(self, observations: Any, fresh: Array) -> None:
-        observations = np.require(observations, np.float32, "CAW")
+        observations = np.require(observations, np.float32, ["C", "A", "W"])
         if observations.shape != (self.num_envs, len(self._params.scale)):
             raise ValueError(f"the env's observations have the wrong shape, {observations.shape}")
         _update_all(self._params, observations, self._features, fresh)
