@@ -34,7 +34,7 @@ WITHOUT_SB3 = "import sys; sys.modules['stable_baselines3'] = None\n"
 
 
 def run_without_sb3(*arguments):
-    code = WITHOUT_SB3 + "from trainers.cli import main; main()"
+    code = WITHOUT_SB3 + "from trainers.cli import main; sys.exit(main())"
     return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
 
 
