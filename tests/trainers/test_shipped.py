@@ -16,6 +16,8 @@ ACCIDENT = {"env": {"faults": [{"kind": "stuck", "sensor": 5, "start": 500}]}, "
         ("gp-robust", Condition("all moved", {"disturbance": 1.0}), 0.95),
         ("gnp-paper", Condition("healthy", {}), 0.8),
         ("gnp-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.8),
+        ("cma-robust", Condition("healthy", {}), 0.8),
+        ("cma-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.65),
     ],
 )
 def test_a_shipped_controller_does_its_job(name, condition, least):

@@ -13,7 +13,7 @@ from trainers.cli.stopping import INTERRUPTED, complain, exit_at_once_on_ctrl_c
 from trainers.imports import import_module
 
 COMMANDS = {
-    "train": "Evolve a controller with GP, GNP-SARSA or your own trainer.",
+    "train": "Train a controller with GP, GNP-SARSA, CMA-ES, PPO or your own trainer.",
     "resume": "Continue a run from its checkpoint.",
     "show": "Print a controller, as text or as Graphviz.",
     "export": "Write a controller as C or as ONNX, for a robot.",

@@ -16,8 +16,8 @@ from trainers.training import train
 
 _USAGE = """usage: robust-nav train {} [OPTIONS]
 
-Evolve a controller: gp for navigation, gnp for wall following or for any env given by --env.
-Run `robust-nav train gp --help` or `robust-nav train gnp --help` for the options."""
+Train a controller. gp is for navigation. gnp, and the neural trainers cma and ppo, take any env
+given by --env. For an algorithm's options, run for example `robust-nav train cma --help`."""
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -50,7 +50,7 @@ ROBUST: dict[str, dict[str, Any]] = {
         "input_gain": 8,
         "accidents": True,
     },
-    "navigation": {"sampling": True, "input_gain": 3, "disturbance": 0.6},
+    "navigation": {"generations": 100, "sampling": True, "input_gain": 3, "disturbance": 0.6},
     "lidar": {
         "generations": 400,
         "episodes": 16,
