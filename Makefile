@@ -42,7 +42,7 @@ bench: $(INSTALLED) ## Time the speed targets beside their yardsticks, with the 
 
 test-bounds: $(INSTALLED) ## Run the kernels' tests with numba's bounds checks on
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) tests/geometry tests/sim tests/tasks tests/envs tests/wrappers tests/multi_agent \
-		tests/faults tests/robustness/test_shortest.py tests/trainers/test_gp.py tests/trainers/test_gnp.py
+		tests/faults tests/robustness/test_shortest.py tests/trainers/test_gp.py tests/trainers/test_gnp.py tests/trainers/test_neural.py
 
 test-portable: $(INSTALLED) ## Check that a processor with no wide vectors gives the same results, to the bit
 	NUMBA_CPU_NAME=generic $(BIN)/python $(PYTEST) tests/native/test_vectors.py

@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav import LIDAR, NAVIGATION
+from gym_robust_nav import KHEPERA_V1, LIDAR, NAVIGATION
 from tests.trainers.small import column, result, steps_shown
 from trainers import load_champion, load_policy, resume, train
 from trainers.cli import main
@@ -76,9 +76,25 @@ def test_a_damaged_checkpoint_is_refused(damage):
         resume("run", generations=2)
 
 
-def test_too_large_a_network_is_refused():
-    with pytest.raises(ValueError, match="switch diagonal on"):
-        small_run("run", units=200, diagonal=False)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"units": 200, "diagonal": False}, "switch diagonal on"),
+        ({"sampling": True}, "needs Discrete actions"),
+        ({"episodes": 1}, "episodes must be 2 or more"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        small_run("run", **options)
+
+
+def test_a_vector_env_trains_as_its_id_does():
+    stepped = small_run("stepped", 2, env=gym.make_vec(KHEPERA_V1, 48))
+    compiled = small_run("compiled", 2)
+    assert column(stepped.folder, "fitness/mean") == pytest.approx(
+        column(compiled.folder, "fitness/mean")
+    )
 
 
 def test_the_commands_train_show_and_sweep_it(capsys, tmp_path):

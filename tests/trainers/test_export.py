@@ -126,6 +126,19 @@ def test_a_network_in_onnxruntime_acts_alike(name):
             assert np.abs(action[0] - expected).max() <= 1e-4
 
 
+def test_a_recurrent_network_in_onnxruntime_never_drifts():
+    session, empty = open_onnx("cma-robust")
+    policy, memory = load_policy("cma-robust"), empty.repeat(200, axis=0)
+    envs = gym.make_vec(KHEPERA_V1, 200, faults=[DEAD[0] | {"sensor": "random"}])
+    observations, _ = envs.reset(seed=0)
+    policy.reset(range(200))
+    for _ in range(1_000):
+        actions, memory = session.run(None, {"observation": observations, "memory": memory})
+        expected = policy.act(observations)
+        assert np.abs(actions - expected).max() <= 1e-5
+        observations = envs.step(expected)[0]
+
+
 def test_a_sampling_network_in_onnx_gives_its_probabilities():
     session, memory = open_onnx(source := saved_network("sampling"))
     observation, policy = np.full((1, 10), 0.5, np.float32), load_policy(source)

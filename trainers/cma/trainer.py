@@ -26,6 +26,8 @@ class CMATrainer(Trainer):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"robust": {}}
 
     def __init__(self, settings: CMASettings, env: TrainingEnv) -> None:
+        if settings.sampling and not env.interface.discrete:
+            raise ValueError(f"sampling needs Discrete actions, not {env.action_space}")
         super().__init__(settings, env)
         spaces, inputs = (env.observation_space, env.action_space), _inputs(settings, env)
         self._network = Network.for_spaces(

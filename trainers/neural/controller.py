@@ -13,6 +13,9 @@ from trainers.neural.inputs import TINY, Inputs
 
 BLOCK = 8
 TANH_LIMIT = 4.97  # `_tanh` reaches 1 where half of its argument is this.
+# These are the coefficients of its two polynomials, from the lowest power up.
+TANH_P = tuple(np.array([135135, 17325, 378, 1], np.float32))
+TANH_Q = tuple(np.array([135135, 62370, 3150, 28], np.float32))
 _new_block = on_stack((BLOCK,), np.float32)
 
 
@@ -133,8 +136,8 @@ def _tanh(x: float) -> float:
     """Exact to 3e-7. Lambert's continued fraction gives p / q = tanh(x / 2), which is doubled."""
     half = min(max(x * float32(0.5), float32(-TANH_LIMIT)), float32(TANH_LIMIT))
     s = half * half
-    p = half * (float32(135135) + s * (float32(17325) + s * (float32(378) + s)))
-    q = float32(135135) + s * (float32(62370) + s * (float32(3150) + s * float32(28)))
+    p = half * (TANH_P[0] + s * (TANH_P[1] + s * (TANH_P[2] + s * TANH_P[3])))
+    q = TANH_Q[0] + s * (TANH_Q[1] + s * (TANH_Q[2] + s * TANH_Q[3]))
     return (p + p) * q / (p * p + q * q)  # type: ignore[no-any-return]
 
 

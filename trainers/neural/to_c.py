@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from trainers.c_source import RANDOM, CSource, literal, table
-from trainers.neural.controller import TANH_LIMIT
+from trainers.neural.controller import TANH_LIMIT, TANH_P, TANH_Q
 from trainers.neural.inputs import TINY
 
 if TYPE_CHECKING:
@@ -25,13 +25,14 @@ static float clip(float x, float low, float high) {
     return x < low ? low : x > high ? high : x;
 }
 """
+_CUBIC = "{}f + s * ({}f + s * ({}f + s * {}f))"
 _TANH = f"""
 /* This is tanh, exact to 3e-7, and the same on every machine. */
 static void squash(float *values, int count) {{
     for (int i = 0; i < count; i++) {{
         float half = clip(values[i] * 0.5f, -{TANH_LIMIT}f, {TANH_LIMIT}f), s = half * half;
-        float p = half * (135135.0f + s * (17325.0f + s * (378.0f + s)));
-        float q = 135135.0f + s * (62370.0f + s * (3150.0f + s * 28.0f));
+        float p = half * ({_CUBIC.format(*TANH_P)});
+        float q = {_CUBIC.format(*TANH_Q)};
         values[i] = (p + p) * q / (p * p + q * q);
     }}
 }}

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from trainers.neural.controller import TANH_LIMIT, TANH_P, TANH_Q
+
 try:
     import onnx
 except ImportError:
@@ -16,6 +18,26 @@ _USAGE = (
     "One run is one step, for any number of robots. Give zeros as `memory` when an episode begins, "
     "and after that the last `next_memory`. "
 )
+# A recurrent layer can magnify the least difference in rounding, step by step. So it does not use
+# Gemm and Tanh, but the very arithmetic of `controller.py`, in the same order.
+_EXACT_LAYER = """
+    extended = Concat <axis = 1> (begun, layer0)  column = Unsqueeze (extended, last_axis)
+    terms = Mul (column, rows)  totals = CumSum (terms, input_axis)
+    sums0 = Gather <axis = 1> (totals, last)
+    halved = Mul (sums0, half)  h = Clip (halved, least, most)  s = Mul (h, h)
+    pa = Mul (s, p3)  pb = Add (pa, p2)  pc = Mul (s, pb)  pd = Add (pc, p1)  pe = Mul (s, pd)
+    pf = Add (pe, p0)  p = Mul (h, pf)
+    qa = Mul (s, q3)  qb = Add (qa, q2)  qc = Mul (s, qb)  qd = Add (qc, q1)  qe = Mul (s, qd)
+    q = Add (qe, q0)
+    twice = Add (p, p)  top = Mul (twice, q)  pp = Mul (p, p)  qq = Mul (q, q)
+    bottom = Add (pp, qq)  layer1 = Div (top, bottom)
+"""
+_EXACT_CONSTANTS: dict[str, Any] = {
+    **{"last_axis": [2], "input_axis": 1, "last": -1},
+    **{"half": 0.5, "least": -TANH_LIMIT, "most": TANH_LIMIT},
+    **{f"p{power}": number for power, number in enumerate(TANH_P)},
+    **{f"q{power}": number for power, number in enumerate(TANH_Q)},
+}
 
 
 def network_model(network: "Network") -> Any:
@@ -31,7 +53,7 @@ def network_model(network: "Network") -> Any:
         f"{', '.join(f'old_{part}' for part in parts)} = Split <axis = 1> (memory, sizes)",
         "begun = Max (old_begun, one)",
         "ranges = Max (observation, zero)  shifted = Add (ranges, shift)",
-        "inverses = Reciprocal (shifted)  x = Where (inverted, inverses, observation)",
+        "inverses = Div (one, shifted)  x = Where (inverted, inverses, observation)",
         "centred = Sub (x, offset)  inputs = Mul (centred, scale)",
     ]
     for i, decay in enumerate(inputs.decays):
@@ -44,6 +66,10 @@ def network_model(network: "Network") -> Any:
     read += ["old_units"] * network.recurrent
     lines.append(f"layer0 = Concat <axis = 1> ({', '.join(read)})")
     for i, (weights, biases) in enumerate(network.layers()):
+        if network.recurrent and i == 0:
+            constants |= _EXACT_CONSTANTS | {"rows": np.vstack([biases, weights.T])}
+            lines.append(_EXACT_LAYER)
+            continue
         constants |= {f"weights{i}": weights, f"biases{i}": biases}
         lines.append(f"sums{i} = Gemm <transB = 1> (layer{i}, weights{i}, biases{i})")
         if i < len(network.hidden):
