@@ -1,4 +1,7 @@
-"""Train three methods with five seeds each, and compare them under faults, as for a paper."""
+"""Train three methods with five seeds each, and compare them under faults, as for a paper.
+
+It takes some minutes, most of which go on training the robust method.
+"""
 
 from pathlib import Path
 
@@ -10,7 +13,7 @@ from gym_robust_nav import KHEPERA_V1, evaluate
 METHODS = {
     "GNP": {"preset": "paper", "learning": False},
     "GNP-SARSA": {"preset": "paper"},
-    "GNP-SARSA, robust": {"preset": "robust"},
+    "Robust GNP": {"preset": "robust"},
 }
 
 

@@ -153,9 +153,10 @@ def _find_env(env: Any, given: Mapping[str, Any], steps: int | None) -> tuple[Ho
     elif not callable(make := env):
         raise ValueError(f"env_id must be an id or a function that makes an env, not {env!r}")
     task, limit = inspect(make, {})
+    steps = steps if isinstance(env, str) else steps or limit  # A function's own limit is meant.
     if isinstance(task, OutsideTask):
-        return Home(None, {}, given, steps or limit, make), task.name
-    return Home(task.env_id, vars(task), given, steps or limit, make), task.env_id
+        return Home(None, {}, given, steps, make, limit), task.name
+    return Home(task.env_id, vars(task), given, steps, make, limit), task.env_id
 
 
 def _home(shared: Home, env_id: str, name: str, policy: Any) -> Home:

@@ -29,6 +29,7 @@ class Home:
     given: Mapping[str, Any]  # These are the user's, which replace those.
     max_episode_steps: int | None
     make: Factory | None = None  # It makes a user's env.
+    usual_steps: int | None = None  # This is that env's own limit.
     wrappers: Sequence[Factory] = ()
 
     def task(self, changes: Mapping[str, Any]) -> Task:
@@ -38,7 +39,7 @@ class Home:
         return inspect(self.make, {**self.own, **self.given, **changes})[0]
 
     def steps(self, condition: Condition) -> int:
-        usual = self.env_id and gym.spec(self.env_id).max_episode_steps
+        usual = self.usual_steps or (self.env_id and gym.spec(self.env_id).max_episode_steps)
         if steps := condition.steps or self.max_episode_steps or usual:
             return steps
         raise ValueError("the env has no step limit that can be seen: give max_episode_steps")

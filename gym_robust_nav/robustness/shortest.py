@@ -73,7 +73,9 @@ def _shortest(batch: Batch) -> Any:
     return batch.watched(ShortestPaths, lambda paths: paths.lengths(batch.threads))
 
 
-def _weighted_success(batch: Batch) -> Array:
+def _weighted_success(batch: Batch) -> Array | None:
+    if not batch.path_ratio:  # Only the failures would be known.
+        return None
     shortest = _shortest(batch)
     return np.where(
         batch.each("success"), shortest / np.maximum(shortest, batch.each("path_length")), 0

@@ -43,7 +43,8 @@ def tables_as_text(report: Measurements, suites: Iterable[Comparison]) -> str:
 
 
 def number(value: float, style: str) -> str:
-    return "-" if math.isnan(value) else format(value, style)
+    text = "-" if math.isnan(value) else format(value, style)
+    return re.sub(r"^-(?=0[0.%]*$)", "+" * style.startswith("+"), text)  # No zero is negative.
 
 
 def count(value: float) -> str:

@@ -95,6 +95,15 @@ def test_a_row_of_an_outside_env_is_what_its_wrapper_gives_for_the_seed():
         assert steps == row["steps"] == row["return"]
 
 
+def test_a_policys_own_step_limit_holds_in_an_id_but_not_in_a_functions_env():
+    def policy(seen):
+        return balance(seen)
+
+    policy.env_id, policy.max_episode_steps = "CartPole-v1", 30
+    envs = None, lambda: gym.make("CartPole-v1", 40)
+    assert [evaluate(policy, env, "nominal", 1).rows[0]["steps"] for env in envs] == [30, 40]
+
+
 def stacked():
     return wrappers.FrameStackObservation(wrappers.NormalizeObservation(gym.make(KHEPERA_V1)), 4)
 

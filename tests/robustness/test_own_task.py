@@ -129,6 +129,11 @@ def test_a_tasks_own_metrics_are_in_the_rows_and_tables():
     assert report.metrics[0] == "success" and "contact" in str(report)
 
 
+def test_without_shortest_paths_there_is_no_weighted_success():
+    report = evaluate(Ahead(), None, "nominal", 1, path_ratio=False, shapes=True)
+    assert "spl" not in report.rows[0] and "spl" not in report.metrics
+
+
 def test_the_shortest_path_goes_round_a_tasks_fixed_shapes_and_through_its_moving_ones():
     simulation = Simulation(Courier(shapes=True))
     simulation.reset(simulation.new_observations(), None, [0])
