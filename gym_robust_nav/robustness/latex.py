@@ -3,7 +3,7 @@
 import math
 
 from gym_robust_nav.robustness.comparison import GROUPED, Comparison, Line
-from gym_robust_nav.robustness.tables import count, number
+from gym_robust_nav.robustness.tables import bracket, count, number
 
 _MOST_COLUMNS = 4  # More methods go down the page, with only their totals.
 _ESCAPES = {ord(sign): "\\" + sign for sign in "&%$#_{}"} | str.maketrans(
@@ -33,7 +33,7 @@ def latex_table(table: Comparison) -> str:
     )
     return (
         f"\\begin{{table}}\n\\centering\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}\n"
-        f"\\caption{{{_escape(_caption(table))}}}\n"
+        f"\\caption{{{_escape(_caption(table))}}}\\smallskip\n"
         f"\\begin{{tabular}}{{l{'r' * (len(blocks[0][0]) - 1)}}}\n\\toprule\n{body}\\bottomrule\n"
         "\\end{tabular}\n\\end{table}\n"
     )
@@ -55,10 +55,9 @@ def _cell(table: Comparison, method: str, line: Line) -> str:
     score = table.scores[method].get(line)
     if score is None or math.isnan(score.mean):
         return "--"
-    value, low, high = (
-        number(each, table.label.style).rstrip("%").replace(",", "{,}") for each in score[:3]
-    )
-    return f"${value}$" if low == high else f"${value}$ {{\\tiny$[{low}, {high}]$}}"
+    value = number(score.mean, table.label.style).rstrip("%").replace(",", "{,}")
+    interval = f" {{\\tiny${bracket(score, table.label.style)}$}}"
+    return f"${value}$" + interval * (score.low < score.high)
 
 
 def _escape(text: str) -> str:

@@ -47,6 +47,12 @@ def number(value: float, style: str) -> str:
     return re.sub(r"^-(?=0[0.%]*$)", "+" * style.startswith("+"), text)  # No zero is negative.
 
 
+def bracket(estimate: Estimate, style: str) -> str:
+    """An interval, with no zero before the point, so that several fit in a line."""
+    ends = (number(end, style) for end in (estimate.low, estimate.high))
+    return "[{},{}]".format(*(re.sub(r"[%,]|(?<![\d,])0(?=\.\d\d)", "", end) for end in ends))
+
+
 def count(value: float) -> str:
     for size, letter in (1e9, "G"), (1e6, "M"), (1e3, "k"):
         if value >= 0.9995 * size:
@@ -164,9 +170,9 @@ def _table(first: str, headings: Sequence[str]) -> Table:
 
 
 def _interval(suite: Comparison, estimate: Estimate, sign: str = "") -> Text:
-    """Its ends drop the zero before the point, so that three fit in a line of 80 characters."""
-    mean, low, high = (number(value, sign + suite.label.style) for value in estimate[:3])
-    ends = ",".join(re.sub(r"[%,]|(?<![\d,])0(?=\.\d\d)", "", end) for end in (low, high))
+    style = sign + suite.label.style
+    is_exact = estimate.n == 1 and estimate.low == estimate.high
     return Text.assemble(
-        mean, (" (n = 1)" if estimate.n == 1 and low == high else f" [{ends}]", "dim")
+        number(estimate.mean, style),
+        (" (n = 1)" if is_exact else f" {bracket(estimate, style)}", "dim"),
     )

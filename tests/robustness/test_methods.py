@@ -94,10 +94,9 @@ def test_the_figure_and_the_latex_table_show_those_numbers(report):
         "worst",
     ]
     assert axes.lines[0].get_xdata() == pytest.approx([found[line]["value"] for line in lines])
-    latex, row = report.latex(), found["worst", "dead"]
-    assert (
-        f"dead & ${row['value']:.3f}$ {{\\tiny$[{row['low']:.3f}, {row['high']:.3f}]$}} &" in latex
-    )
+    latex, row = report.latex(), found["mean", "healthy"]
+    ends = ",".join(f"{row[end]:.3f}".removeprefix("0") for end in ("low", "high"))
+    assert f"healthy & ${row['value']:.3f}$ {{\\tiny$[{ends}]$}} &" in latex
     assert r"{[}a{]}\_b \& 5\% \textbackslash{}input\{x\}" in latex
     assert r"Training steps & 624k & 1.82M & - \\" in latex
     assert "dead, 5" in report.latex(metric="wall_covered")
