@@ -10,6 +10,7 @@ from gym_robust_nav.registration import register_env
 
 if TYPE_CHECKING:
     from gym_robust_nav.robustness import evaluate as evaluate
+    from gym_robust_nav.robustness import stress as stress
 
 NAVIGATION = "RobustNav-v0"
 KHEPERA = "KheperaWallFollow-v0"
@@ -23,6 +24,6 @@ register_env(LIDAR, "gym_robust_nav.tasks.lidar:LidarNav", 1_000)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "evaluate":  # It brings numba with it.
-        return importlib.import_module("gym_robust_nav.robustness").evaluate
+    if name in ("evaluate", "stress"):  # They bring numba with them.
+        return getattr(importlib.import_module("gym_robust_nav.robustness"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

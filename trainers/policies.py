@@ -79,7 +79,7 @@ def open_policy(source: str, learning: bool = True, exploring: bool | None = Non
 
     A zip may be followed by a comma and the file of its `VecNormalize`.
     """
-    if not _runs_code(source):
+    if not runs_code(source):
         return load_policy(source, learning, exploring)
     if zipped := _ZIP.fullmatch(source):
         return SB3Policy(load_model(zipped["model"]), exploring, zipped["statistics"])
@@ -90,7 +90,7 @@ def open_policy(source: str, learning: bool = True, exploring: bool | None = Non
 def describe_source(source: str, policy: Any, learning: bool, exploring: bool | None) -> Source:
     """What a report stores, so that `reopen_policy` works from any folder, and at any time."""
     path, champion = Path(source), getattr(policy, "champion", None)
-    content = None if champion is None or _runs_code(source) else champion.to_dict()
+    content = None if champion is None or runs_code(source) else champion.to_dict()
     return Source(str(path.absolute()) if path.exists() else source, learning, exploring, content)
 
 
@@ -106,16 +106,16 @@ def reopen_policy(episode: SavedEpisode, given: str | None, exploring: bool | No
             return Champion.from_dict(stored.champion).policy(stored.learning, exploring)
         except ValueError as error:
             raise ValueError(f"cannot read the report's champion {name!r}: {error}") from None
-    if given is None and _runs_code(stored.policy):
+    if given is None and runs_code(stored.policy):
         raise ValueError(f"loading {name!r} runs code, so you must ask for it with --policy")
     source = given or stored.policy
     if episode.format == 1:
         source = str(_FIRST_RELEASE.get(source, source))
-        exploring = False if _runs_code(source) else exploring  # its models were always greedy
+        exploring = False if runs_code(source) else exploring  # its models were always greedy
     return open_policy(source, stored.learning, exploring)
 
 
-def _runs_code(source: str) -> bool:
+def runs_code(source: str) -> bool:
     if zipped := _ZIP.fullmatch(source):
         return not Path(zipped["model"]).is_dir()
     return not Path(source).exists() and bool(re.fullmatch(r"[\w.]+:[\w.]+", source))

@@ -62,6 +62,7 @@ class Fault(Settings):
     kind: ClassVar[str]
     signal: ClassVar[Signal] = Signal.OBSERVATION
     intermittent: ClassVar[bool] = False  # It counts as faulty only in steps that it changes.
+    mildest: ClassVar[float] = 0.0  # Its severity is how far its first parameter is from this.
 
     _: KW_ONLY
     start: int | tuple[int, int] = setting(

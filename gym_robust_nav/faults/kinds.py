@@ -93,6 +93,7 @@ class Gain(SensorFault):
     """Multiplies the reading."""
 
     kind = "gain"
+    mildest = 1.0
     value: float = setting(REQUIRED, "The factor.", -_LARGEST, _LARGEST)
 
     @staticmethod
@@ -223,6 +224,7 @@ class WeakWheel(Fault):
     """A wheel gives a fraction of its speed."""
 
     kind = "weak_wheel"
+    mildest = 1.0
     signal = Signal.WHEELS
     wheel: Literal["left", "right", "random"] = setting(REQUIRED, '"left", "right" or "random".')
     fraction: float = setting(REQUIRED, "The share of its speed that the wheel gives.", 0, 1)

@@ -7,12 +7,15 @@ from gym_robust_nav.robustness.metrics import Metric
 from gym_robust_nav.robustness.policy import Policy
 from gym_robust_nav.robustness.report import Report
 from gym_robust_nav.robustness.sb3_policy import SB3Policy
+from gym_robust_nav.robustness.search import Finding, Findings, stress
 from gym_robust_nav.robustness.suites import SuiteMaker
 from gym_robust_nav.robustness.trajectories import Trajectory
 
 __all__ = [
     "Condition",
     "Estimate",
+    "Finding",
+    "Findings",
     "Metric",
     "Policy",
     "Report",
@@ -21,4 +24,5 @@ __all__ = [
     "SuiteMaker",
     "Trajectory",
     "evaluate",
+    "stress",
 ]

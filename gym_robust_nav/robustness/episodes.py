@@ -31,6 +31,7 @@ class Execution(NamedTuple):
     path_ratio: bool
     metrics: Mapping[str, Callable[[Trajectory], float]]
     trajectories: int
+    watching: bool = True  # Otherwise no metric but the main one may have a watcher, which is slow.
 
 
 def run_case(
@@ -43,6 +44,7 @@ def run_case(
     """`finished` hears how many more episodes are done."""
     adapt(policy, case.task)
     measured, summarised = choose_metrics(case.task, case.suite.metrics)
+    measured = [m for m in measured if execution.watching or not m.watcher or m is summarised[0]]
     if taken := sorted(
         {metric.name for metric in measured} & {*execution.metrics}
         | {*execution.metrics} & _COLUMNS

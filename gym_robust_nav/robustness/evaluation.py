@@ -79,18 +79,12 @@ def evaluate(
 
     named, methods = name_policies(policy)
     policies = {name: as_policy(given) for name, given in named.items()}
-    batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
-    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
-    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    batch_size, threads = read_speed(batch_size, threads)
     seed_word(seed)
     if out is not None:
         check_unused(out)
-    if max_episode_steps is not None:
-        max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
     metrics = _read_metrics(metrics or {})
-    shared, name = _find_env(env_id or _named_env(named), env_settings, max_episode_steps)
-    shared = dataclasses.replace(shared, wrappers=read_wrappers(wrappers))
-    homes = {each: _home(shared, name, each, named[each]) for each in named}
+    homes, name = find_homes(named, env_id, env_settings, max_episode_steps, wrappers)
     cases, notes = plan(homes, suite, None if data is None else Path(data).expanduser())
     if episodes is None:
         episodes = max(case.suite.episodes or case.task.test_episodes for case in cases)
@@ -117,6 +111,28 @@ def evaluate(
     if out is not None:
         report.save(out)
     return report
+
+
+def read_speed(batch_size: int, threads: int | None) -> tuple[int, int]:
+    batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
+    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    return batch_size, threads
+
+
+def find_homes(
+    named: Mapping[str, Any],
+    env_id: Any,
+    env_settings: Mapping[str, Any],
+    max_episode_steps: int | None,
+    wrappers: Any,
+) -> tuple[dict[str, Home], str]:
+    """Where each policy is tested, and the name of the env."""
+    if max_episode_steps is not None:
+        max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
+    shared, name = _find_env(env_id or _named_env(named), env_settings, max_episode_steps)
+    shared = dataclasses.replace(shared, wrappers=read_wrappers(wrappers))
+    return {each: _home(shared, name, each, named[each]) for each in named}, name
 
 
 def _read_metrics(given: Any) -> dict[str, Any]:

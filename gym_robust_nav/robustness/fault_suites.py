@@ -44,7 +44,7 @@ _ON_THE_ROBOT = {"slip": ("value", (0.1, 0.5)), "action_delay": ("steps", (1, 5)
 def dead_sensors(task: Task, start: int = 0, **timing: Any) -> list[Condition]:
     space, dead = task.observation_space(), {}
     low, high = (each.reshape(-1, (space.shape or (1,))[-1]) for each in channels_of(space)[:2])
-    for name, sensor in _sectors(task).items():
+    for name, sensor in sectors(task).items():
         # A sensor that cannot read 0 gives the nearest value that it can.
         value = float(np.clip(0, low[:, sensor].max(), high[:, sensor].min()))
         dead[f"{name} dead"] = {"kind": "stuck", "sensor": sensor} | (
@@ -70,7 +70,7 @@ def each_sensor_faults(task: Task, start: int = 0, **timing: Any) -> list[Condit
     """
     conditions = _broken({}, start, timing)
     for name, group, fault in _candidates(task):
-        if _applies(task, fault):
+        if applies(task, fault):
             env = {"faults": [fault | {"start": start}]}
             conditions.append(Condition(name, env, group=group, **timing))
     return conditions
@@ -79,7 +79,7 @@ def each_sensor_faults(task: Task, start: int = 0, **timing: Any) -> list[Condit
 def _candidates(task: Task) -> Iterator[tuple[str, str | None, dict[str, Any]]]:
     kinds = _severities(_ON_EACH_SENSOR) | {"frozen": {"kind": "frozen"}}
     for group, fault in kinds.items():
-        for part, sensor in _sectors(task, named=True).items():
+        for part, sensor in sectors(task, named=True).items():
             yield f"{group}, {part}", group, fault | {"sensor": sensor}
     for group, fault in _severities({"weak_wheel": ("fraction", (0.9, 0.7))}).items():
         for wheel in "left", "right":
@@ -90,7 +90,7 @@ def _candidates(task: Task) -> Iterator[tuple[str, str | None, dict[str, Any]]]:
         yield f"{name}, all", None, fault | {"sensor": "all"}
 
 
-def _applies(task: Task, fault: dict[str, Any]) -> bool:
+def applies(task: Task, fault: dict[str, Any]) -> bool:
     """A robot may lack wheels or rays, and a sensor's range may rule a value out."""
     try:
         if task.is_simulated:
@@ -102,7 +102,7 @@ def _applies(task: Task, fault: dict[str, Any]) -> bool:
     return True
 
 
-def _sectors(task: Task, named: bool = False) -> dict[str, Any]:
+def sectors(task: Task, named: bool = False) -> dict[str, Any]:
     """Each sensor, or each run of neighbours where there are very many."""
     sensors = task.sensors()
     if len(sensors) <= _MOST_SENSORS:

@@ -58,12 +58,12 @@ def plan(
         if (key := repr(plain([home.own, home.max_episode_steps]))) not in made:
             notes += left_out(suite, tasks[policy], unfit)
             suites = find_suites(suite, tasks[policy], unfit, data)
-            made[key] = [_make_case(home, s, each, notes) for s in suites for each in s.conditions]
+            made[key] = [make_case(home, s, each, notes) for s in suites for each in s.conditions]
         cases += [dataclasses.replace(case, policy=policy) for case in made[key]]
     return cases, list(dict.fromkeys(notes))
 
 
-def _make_case(home: Home, suite: Suite, condition: Condition, notes: list[str]) -> Case:
+def make_case(home: Home, suite: Suite, condition: Condition, notes: list[str]) -> Case:
     try:
         steps, asked = home.steps(condition), home.task(condition.env)
         if condition.score_after >= steps:

@@ -22,8 +22,8 @@ from gym_robust_nav.robustness.style import figure_pixels, paper_style, save_fig
 from gym_robust_nav.settings import plain
 
 
-def save_report(report: Any, folder: str | os.PathLike[str], sources: Mapping[str, Any]) -> None:
-    folder = Path(folder)
+def save_episodes(report: Measurements, folder: Path, sources: Mapping[str, Any]) -> None:
+    """Make the folder, with the files that a replay needs."""
     manifest = {
         "format": FORMAT,
         "version": version("gym-robust-nav"),
@@ -42,6 +42,10 @@ def save_report(report: Any, folder: str | os.PathLike[str], sources: Mapping[st
     folder.mkdir(parents=True, exist_ok=True)
     write_table(folder / EPISODES, report.iter_rows())
     (folder / MANIFEST).write_text(text, "utf-8")
+
+
+def save_report(report: Any, folder: str | os.PathLike[str], sources: Mapping[str, Any]) -> None:
+    save_episodes(report, folder := Path(folder), sources)
     write_table(folder / "summary.csv", report.summary)
     write_table(folder / "worst.csv", report.worst)
     write_table(folder / "differences.csv", report.differences)

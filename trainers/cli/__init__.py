@@ -18,6 +18,7 @@ COMMANDS = {
     "show": "Print a controller, as text or as Graphviz.",
     "export": "Write a controller as C or as ONNX, for a robot.",
     "evaluate": "Measure how robust one or more policies are.",
+    "stress": "Find the smallest faults and changes of the world that break a policy.",
     "replay": "Turn an episode of a report into a GIF.",
     "reproduce": "Draw a paper's figures, beside its claims.",
     "sweep": "Train a grid of settings and seeds.",

@@ -85,7 +85,7 @@ class Options:
 
 
 def main(arguments: Sequence[str]) -> None:
-    options, keywords = _read_options(arguments)
+    options, keywords = read_options(Options, evaluate, arguments)
     if options.out:
         check_unused(options.out)
     elif options.trajectories:
@@ -127,12 +127,13 @@ def main(arguments: Sequence[str]) -> None:
         print(f"\nThe report is in {options.out}.{filmed}")
 
 
-def _read_options(arguments: Sequence[str]) -> tuple[Options, dict[str, Any]]:
+def read_options(kind: Any, command: Any, arguments: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+    """The options of the command that is named after a function, and the env's keywords."""
     open_env(peek(arguments, "--env"))  # A user's task brings keywords of its own.
     group = options_of(TASKS.values(), hint="(default: the policy's own)")
-    options, keywords = parse_with(Options, "evaluate", arguments, environment=group)
+    options, keywords = parse_with(kind, command.__name__, arguments, environment=group)
     further = json.loads(options.keywords)
-    if not isinstance(further, dict) or further.keys() & inspect.signature(evaluate).parameters:
+    if not isinstance(further, dict) or further.keys() & inspect.signature(command).parameters:
         raise ValueError(f"--keywords must be a JSON object of the env's keywords, not {further!r}")
     return options, further | keywords
 

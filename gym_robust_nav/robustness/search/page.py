@@ -1,0 +1,98 @@
+"""Writes the page of a stress search, with films of its worst findings."""
+
+from collections.abc import Iterator, Mapping
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gym_robust_nav.robustness.reading import read_episode
+from gym_robust_nav.robustness.replay import film, save_gif
+from gym_robust_nav.robustness.search.tester import Finding
+
+if TYPE_CHECKING:
+    from gym_robust_nav.robustness.search.findings import Findings
+
+Cells = Mapping[tuple[str, str], tuple[str, bool]]  # By row and column: a text, and if it is bad.
+
+HEADINGS = {"fault": "Single faults", "pair": "Pairs of faults", "world": "Worlds"}
+_FRAMES = 40
+_HEAD = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>Stress search</title>
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 66em; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; margin: 1em 0 }
+td, th { border: 1px solid #ddd; padding: .2em .6em; text-align: left }
+.bad { background: #f9d5bd }
+figure { display: inline-block; width: 20em; margin: 0 1em 1em 0; vertical-align: top }
+img { width: 100% }
+</style>
+<h1>Stress search</h1>"""
+
+
+def write_page(findings: "Findings", path: Path) -> None:
+    parts = [_HEAD, _tag("p", findings.introduction)]
+    for search in findings.tried:
+        parts += [_tag("h2", HEADINGS[search]), _tag("p", findings.outcome(search))]
+        parts += [_figure(findings, each, path.parent) for each in findings.worst(search)]
+        if search == "fault":
+            key = "The least value that breaks it. A dot means that none did, of those tried."
+            parts += _table(key, _severities(findings))
+        if search == "pair":
+            key = "Dead sensors in pairs, and alone on the diagonal, in the search's few episodes."
+            parts += _table(key, _pairs(findings))
+        rows = {
+            (each.text, column): (text, False)
+            for each in findings.of(search)
+            for column, text in [
+                ("result", findings.interval(each.estimate)),
+                ("replay", findings.command(each)),
+            ]
+        }
+        parts += [
+            "<details><summary>All findings</summary>",
+            *_table("", rows),
+            "</details>",
+        ] * bool(rows)
+    path.write_text("\n".join(parts), "utf-8")
+
+
+def _figure(findings: "Findings", finding: Finding, folder: Path) -> str:
+    tester, picture = findings.tester, ""
+    if tester.task.is_simulated and tester.is_bare:
+        episode = read_episode(folder, findings.row(finding))
+        name = f"failure-{episode.row}.gif"
+        save_gif(film(episode, tester.policy, _FRAMES), folder / name)
+        picture = f'<img src="{name}" alt="A film of the failure">'
+    caption = _tag("figcaption", f"{finding.text}: {findings.interval(finding.estimate)}")
+    return f"<figure>{picture}{caption}</figure>"
+
+
+def _severities(findings: "Findings") -> Cells:
+    return {
+        (scale.name, scale.part): (scale.found.removesuffix(f" on {scale.part}").split()[-1], True)
+        if scale.found
+        else ("·" if scale.harmless else "", False)
+        for scale in findings.scales
+    }
+
+
+def _pairs(findings: "Findings") -> Cells:
+    return {
+        (first, second): (findings.number(score), score < findings.threshold)
+        for pair, score in findings.pairs.items()
+        for first, second in (pair, pair[::-1])
+    }
+
+
+def _table(caption: str, cells: Cells) -> Iterator[str]:
+    if cells:
+        rows, columns = (dict.fromkeys(names) for names in zip(*cells, strict=True))
+        yield _tag("p", caption) + "<table><tr><th>" + "".join(_tag("th", c) for c in columns)
+        for row in rows:
+            found = (cells.get((row, column), ("", False)) for column in columns)
+            yield "<tr>" + _tag("th", row) + "".join(_tag("td", *cell) for cell in found)
+        yield "</table>"
+
+
+def _tag(name: str, text: str, is_bad: bool = False) -> str:
+    return f"<{name}{' class=bad' * is_bad}>{escape(text)}</{name}>"
