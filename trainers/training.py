@@ -10,6 +10,7 @@ import msgspec
 
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.task import Task
+from gym_robust_nav.wrappers.vector import BreakSensors
 from trainers.champion import Champion, load_champion
 from trainers.env import OwnEnv, TrainingEnv, thread_count
 from trainers.evolve import Progress, evolve
@@ -35,6 +36,7 @@ def train(
     preset: str | None = None,
     env: str | OwnEnv | None = None,
     out: str | os.PathLike[str] | None = None,
+    against: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -42,9 +44,10 @@ def train(
     """Run "gp", "gnp" or any registered trainer into `out`, by default a new folder in runs/.
 
     `options` are the algorithm's settings and the env's keywords, and override the preset. `env`
-    is an id, or a user's own env, vector env or function that makes an env.
+    is an id, or a user's own env, vector env or function that makes an env. `against` is the folder
+    of a stress search, whose findings are added to the env's faults and maps.
     """
-    config = RunConfig.create(algorithm, preset, env, options)
+    config = RunConfig.create(algorithm, preset, env, options | {"against": against})
     return start(config, None if out is None else RunFolder(out), env, threads, progress)
 
 
@@ -126,6 +129,8 @@ def trainer_for(
     env = env if config.own_env else config.env_id
     made = TrainingEnv(env, config.env_settings, settings.max_episode_steps, threads, settings.seed)
     with contextlib.closing(made):
+        if config.added_faults and made.envs:
+            made.envs = BreakSensors(made.envs, config.added_faults)
         if config.own_env:
             made.disturb(config.env_settings.get("disturbance"))
             keywords = portable(made.task) if made.task else {}

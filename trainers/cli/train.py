@@ -40,6 +40,8 @@ def main(arguments: Sequence[str]) -> None:
         """The id of a Gymnasium env."""
         out: Annotated[Path | None, tyro.conf.arg(metavar="DIR", help_behavior_hint="")] = None
         """The run's folder. By default, a new one in runs/."""
+        against: Annotated[Path | None, tyro.conf.arg(metavar="DIR", help_behavior_hint="")] = None
+        """The folder of `robust-nav stress`, whose findings join the env's faults and maps."""
         threads: Annotated[int | None, tyro.conf.arg(metavar="INT", help_behavior_hint="")] = None
         """By default, one for each core."""
 
@@ -51,5 +53,5 @@ def main(arguments: Sequence[str]) -> None:
     options, typed = parse_with(Options, f"train {algorithm}", rest, **groups)
     where = {"preset": chosen, "env": env_id, "out": options.out, "threads": options.threads}
     with progress_bar("generation") as progress:
-        run = train(algorithm, progress=progress, **where, **typed)
+        run = train(algorithm, against=options.against, progress=progress, **where, **typed)
     print_result(run)

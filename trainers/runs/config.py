@@ -18,6 +18,7 @@ from gym_robust_nav.settings import IMPORT_FIRST, plain, unknown_name
 from gym_robust_nav.task import TASKS, Task
 from trainers.env import OwnEnv, TrainingEnv
 from trainers.imports import import_module
+from trainers.runs.against import hardened, mixture, read_findings
 from trainers.runs.files import read_json, reading, write_json
 from trainers.trainer import TrainerSettings, trainer_named
 
@@ -31,6 +32,7 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     env_id: str | None  # None for a user's env that has no id
     env_settings: dict[str, Any]
     own_env: bool = False  # trained on an env object, which a resumed run must be given again
+    added_faults: list[Any] = []  # They strike an env that has no task, and so no such keyword.
 
     @classmethod
     def create(
@@ -38,6 +40,8 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ) -> Self:
         """From a preset and the options that override it: settings and env keywords, mixed."""
         preset, env = choose_preset_and_env(algorithm, preset, env)
+        folder = (options := dict(options)).pop("against", None)
+        faults, worlds = ([], []) if folder is None else read_findings(Path(folder), env)
         settings, env_settings = split_options(algorithm, preset, env, options)
         checked = trainer_named(algorithm).settings_class.from_dict(settings).to_dict()
         if not isinstance(env, str):
@@ -46,14 +50,14 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             task = TASKS[env].from_dict(env_settings)
             if task.disturbance and "disturbance" not in options and not task.can_move():
                 task = dataclasses.replace(task, disturbance=None)
-            env_settings = portable(moving_something(task))
+            env_settings, faults = portable(hardened(moving_something(task), faults, worlds)), []
         try:
             json.dumps(env_settings := plain(env_settings))
         except TypeError as error:
             raise ValueError(
                 f"a run stores its env's keywords ({error}): give a function that makes the env"
             ) from None
-        return cls(algorithm, preset, checked, env, env_settings)
+        return cls(algorithm, preset, checked, env, env_settings, False, mixture(faults, 0))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -68,7 +72,9 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if env_id and env_id in TASKS:
                 keywords = completed(keywords, TASKS[env_id])
             settings = config.trainer_settings().to_dict()
-            return cls(config.algorithm, config.preset, settings, env_id, keywords, config.own_env)
+            return msgspec.structs.replace(
+                config, settings=settings, env_id=env_id, env_settings=keywords
+            )
 
     def save(self, path: Path) -> None:
         write_json(path, "run", VERSION, msgspec.structs.asdict(self))

@@ -13,7 +13,7 @@ from gym_robust_nav.robustness.search.tester import Tester
 Matrix = dict[tuple[str, str], float]  # It has the mean score under each pair of dead sensors.
 
 _SCREENED = 6
-_MOST_OTHERS = 300
+_MOST_OTHERS = 200
 
 
 def search_pairs(tester: Tester, scales: list[Scale]) -> tuple[str, Matrix]:

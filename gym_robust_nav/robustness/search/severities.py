@@ -74,11 +74,11 @@ def scales_of(task: Task) -> list[Scale]:
 
 def _scales(task: Task, kind: type[Fault]) -> Iterator[Scale]:
     fields = {each.name: each for each in dataclasses.fields(kind)}
-    first, *others = kind.parameters() or [None]
+    first, *others = kind.parameters() or [""]
     fixed = {name: _near_one(fields[name]) for name in others if fields[name].default is REQUIRED}
     for part, place in _parts(task, kind).items():
         ends: list[float | None] = [None]
-        if first is not None:
+        if first:
             reach = _MOST_WHOLE if kind.parameters()[first] is int else _reach(task, place)
             limits = fields[first].metadata.get("high"), fields[first].metadata.get("low")
             ends = [
@@ -137,7 +137,8 @@ def search_severities(tester: Tester, scales: list[Scale]) -> str:
             # Scales that go up and down from one value may both end there.
             if any(other.found == text for other in scales):
                 break
-            if tester.confirm("fault", text, scale.severity(level), env):
+            # A fault that breaks even at its mildest, as a dead sensor does, is no small one.
+            if tester.confirm("fault", text, scale.severity(level) or 1.0, env):
                 scale.found = text
                 break
     counts = [len(scale.harmless + scale.breaking) for scale in scales]

@@ -11,6 +11,7 @@ import numpy as np
 from gym_robust_nav._native import Array
 from gym_robust_nav.maps import Map
 from gym_robust_nav.maps.generated import added_capsules, as_shapes
+from gym_robust_nav.maps.shapes import Shape
 from gym_robust_nav.robustness.search.tester import Tester
 from gym_robust_nav.robustness.suites import without_own_map
 from gym_robust_nav.sim.simulation import Simulation
@@ -22,34 +23,31 @@ _BATCHES = 40  # A batch of variants has about this part of the budget.
 _MOST_VARIANTS = 2_048
 _SHRUNK_A_BATCH = 3
 _NEAR = 2  # An obstacle is near a path within so many robot radii, and a move, of it.
+_MOVED = 1, 4, 16  # More obstacles move only if fewer broke nothing.
 _HALVINGS = 4
 _REPEATS = 3  # While a world is shrunk, each try has so many episodes.
 
 
-def episode_world(task: Task, seed: int) -> tuple[Map, Array]:
-    """The world that a seed begins in, with its start and target, and how far each obstacle moved.
+def episode_world(task: Task, seed: int, pinned: bool = True) -> tuple[Map, Array]:
+    """The world that a seed begins in, before its disturbance, and each obstacle's move in that.
 
-    The map is as it was before those moves. Shapes that the task generated become obstacles, except
-    those that it moves itself.
+    Shapes that the task generated become obstacles, except those that it moves itself. A world with
+    any, or a `pinned` one, has the episode's start and target.
     """
-    simulation = Simulation(task)
+    # A task may take obstacles for walls if it has no disturbance at all. This one moves none.
+    movable = dataclasses.replace(task, disturbance=task.disturbance or 1e-9)
+    simulation = Simulation(movable if movable.can_move() else task)
     simulation.reset(simulation.new_observations(), None, [seed])
-    geometry, robot, before = (
-        simulation.geometry(0),
-        simulation.robot(0),
-        simulation.original_offsets(0),
-    )
-    arena, shapes = (
-        simulation.scenario().map.with_offsets(before),
-        as_shapes(added_capsules(geometry)[0]),
-    )
-    world = dataclasses.replace(
-        arena,
-        obstacles=[*arena.obstacles, *shapes],
-        start=(robot.x, robot.y, math.atan2(robot.sin, robot.cos)),
-        target=(robot.target_x, robot.target_y),
-    )
-    moves = np.array(geometry.variants.offsets[geometry.variant] - before, float).reshape(-1, 2)
+    geometry, before = simulation.geometry(0), simulation.original_offsets(0)
+    world, robot = simulation.scenario().map.with_offsets(before), simulation.robot(0)
+    if (shapes := as_shapes(added_capsules(geometry)[0])) or pinned:
+        world = dataclasses.replace(
+            world,
+            obstacles=[*world.obstacles, *shapes],
+            start=(robot.x, robot.y, math.atan2(robot.sin, robot.cos)),
+            target=(robot.target_x, robot.target_y),
+        )
+    moves = (geometry.variants.offsets[geometry.variant] - before).reshape(-1, 2)
     return world, np.vstack([moves, np.zeros((len(shapes), 2))])
 
 
@@ -66,54 +64,50 @@ def search_worlds(tester: Tester) -> str:
     for count, failures in failing_worlds(tester):
         tried, failed = tried + count, failed + len(failures)
         for arena, task, seed in failures[:_SHRUNK_A_BATCH]:
-            world, moves = episode_world(task, seed)
-            if tester.has_budget and len(seen) < MOST_WORLDS:
-                _keep(tester, *_with_far_obstacles(world, moves, arena), seen)
+            if len(seen) < MOST_WORLDS:
+                world, moves = episode_world(task, seed)
+                _keep(tester, *_with_far_obstacles(world, moves, arena or world), seen)
         if len(seen) >= MOST_WORLDS:
             break
     return f"{tried:,} solvable worlds, of which {failed:,} failed in their one episode."
 
 
-def failing_worlds(tester: Tester) -> Iterator[tuple[int, list[tuple[Map, Task, int]]]]:
-    """For each batch: its size, and each failure's unchanged world, its task and its seed.
+def failing_worlds(tester: Tester) -> Iterator[tuple[int, list[tuple[Map | None, Task, int]]]]:
+    """For each batch: its size, and each failure's whole world if it is a variant, task and seed.
 
     Only an obstacle near the policy's path can matter at first, so no other is moved. The env's
     own disturbance moves them, and always leaves a way to the target.
     """
-    still, share = {"disturbance": 0.0}, (tester.allowed - tester.spent) / _BATCHES
-    if tester.task.can_move():
-        still["drift_every"] = None  # type: ignore[assignment]
+    still = {"disturbance": 0.0, "drift_every": None}
+    steps_a_batch = (tester.allowed - tester.spent) / tester.cost_of_a_step / _BATCHES
     while tester.has_budget:
         trial = tester.run(still, seeds := tester.new_seeds(_SAMPLED))
-        episodes = [
-            *zip(seeds.tolist(), trial.outcomes["steps"], tester.scores(trial), strict=True)
-        ]
-        episodes = episodes[: 1 if trial.repeats else None]
-        lost = [seed for seed, _, score in episodes if score < tester.threshold]
-        yield len(episodes), [(episode_world(trial.task, s)[0], trial.task, s) for s in lost]
+        count, lost = 1 if trial.repeats else _SAMPLED, tester.scores(trial) < tester.threshold
+        own = seeds[:count][lost[:count]].tolist()
+        yield count, [(None, trial.task, seed) for seed in own]
         # The slowest arrival is the likeliest to have been a near thing.
-        if not (won := [(steps, seed) for seed, steps, _ in episodes if seed not in lost]):
+        slowest = np.where(lost, 0, trial.outcomes["steps"]).argmax()
+        world = episode_world(trial.task, int(seeds[slowest]))[0]
+        if lost.all() or not world.obstacles:
             if trial.repeats:
                 return
             continue
-        steps, seed = max(won)
-        world = episode_world(trial.task, seed)[0]
-        if not world.obstacles:
-            if trial.repeats:
-                return
-            continue
-        path = tester.run(still, np.array([seed], np.uint64), trajectories=1).trajectories[0].poses
-        near = _near(tester.task, world, path[:, :2])
-        size = int(np.clip(share / tester.cost_of_a_step / steps, _SAMPLED, _MOST_VARIANTS))
-        for moved in dict.fromkeys([1, -(-len(near.obstacles) // 2)] * bool(near.obstacles)):
+        path = tester.run(still, seeds[[slowest]], trajectories=1).trajectories[0].poses[:, :2]
+        size = int(np.clip(steps_a_batch / len(path), _SAMPLED, _MOST_VARIANTS))
+        near = _near(tester.task, world, path)
+        for moved in _MOVED:
+            if moved > len(near.obstacles) or not tester.has_budget:
+                break
             env = keywords_for(tester.task, near) | {"displacement": tester.task.displacement}
             env["disturbance"] = moved / len(near.obstacles)
             try:
                 trial = tester.run(env, seeds := tester.new_seeds(size))
             except ValueError:  # There is no room to move so many.
                 break
-            lost = seeds[tester.scores(trial) < tester.threshold].tolist()
-            yield size, [(world, trial.task, seed) for seed in lost]
+            failed = seeds[tester.scores(trial) < tester.threshold].tolist()
+            yield size, [(world, trial.task, seed) for seed in failed]
+            if failed:
+                break
 
 
 def _near(task: Task, world: Map, path: Array) -> Map:
@@ -121,7 +115,8 @@ def _near(task: Task, world: Map, path: Array) -> Map:
     import shapely
 
     line = shapely.MultiPoint(world.from_frame(path) if task.uses_frame else path)
-    near, far = [], []
+    near: list[Shape] = []
+    far: list[Shape] = []
     for shape in world.obstacles:
         outline = shapely.multipoints(getattr(shape, "points", [shape.centre])).convex_hull
         gap = outline.distance(line) - getattr(shape, "radius", 0)
