@@ -17,7 +17,10 @@ from trainers.trainer import Individual, trainer_named
 VERSION = 2
 SHIPPED = {
     name: Path(__file__).with_name("shipped") / f"{name}.json"
-    for name in ("gp-paper", "gp-robust", "gnp-paper", "gnp-robust", "cma-robust")
+    for name in (
+        *("gp-paper", "gp-robust", "gnp-paper", "gnp-robust"),
+        *("cma-robust", "ppo-jackal", "ppo-turtlebot3"),
+    )
 }
 
 

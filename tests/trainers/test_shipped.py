@@ -18,6 +18,8 @@ ACCIDENT = {"env": {"faults": [{"kind": "stuck", "sensor": 5, "start": 500}]}, "
         ("gnp-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.8),
         ("cma-robust", Condition("healthy", {}), 0.8),
         ("cma-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.65),
+        ("ppo-jackal", Condition("thickets", {}), 0.9),
+        ("ppo-turtlebot3", Condition("rooms", {"people": 0, "target_distance": (1, 5)}), 0.85),
     ],
 )
 def test_a_shipped_controller_does_its_job(name, condition, least):
