@@ -76,6 +76,10 @@ def test_the_suite_repeats_every_finding_in_other_episodes(gauges):
     assert means == {"healthy": 3} | dict.fromkeys(texts(found), 0)
 
 
+def test_an_interval_allows_for_an_episode_as_good_as_a_healthy_one(gauges):
+    assert all(each.estimate.mean == 0 and each.estimate.high > 0.5 for each in gauges[0])
+
+
 def test_a_name_stays_text_in_the_page(gauges):
     page = (gauges[1] / "index.html").read_text("utf-8")
     assert "&lt;b&gt;flawed" in page and "<b>" not in page

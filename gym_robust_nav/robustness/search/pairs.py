@@ -41,6 +41,6 @@ def search_pairs(tester: Tester, scales: list[Scale]) -> tuple[str, Matrix]:
         if matrix[pair] < tester.threshold and all(map(is_harmless, pair)):
             tester.confirm("pair", " with ".join(pair), 0.0 if pair[0] in dead else 1.0, env)
     return (
-        f"{tried:,} pairs of faults that are harmless alone.",
+        f"{tried:,} pair{'s' * (tried != 1)} of faults that are harmless alone.",
         {pair: score for pair, score in matrix.items() if pair[0] in dead},
     )

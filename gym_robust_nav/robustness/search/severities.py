@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.faults import Fault, OneOf, SensorFault, read_faults
+from gym_robust_nav.faults import Fault, OneOf, SensorFault, Stuck, read_faults
 from gym_robust_nav.faults.base import KINDS
 from gym_robust_nav.faults.injector import channels_of
 from gym_robust_nav.robustness.fault_suites import applies, sectors
@@ -137,8 +137,9 @@ def search_severities(tester: Tester, scales: list[Scale]) -> str:
             # Scales that go up and down from one value may both end there.
             if any(other.found == text for other in scales):
                 break
-            # A fault that breaks even at its mildest, as a dead sensor does, is no small one.
-            if tester.confirm("fault", text, scale.severity(level) or 1.0, env):
+            # A stuck reading is no small fault, however small its value.
+            size = 1.0 if issubclass(scale.kind, Stuck) or not level else scale.severity(level)
+            if tester.confirm("fault", text, size, env):
                 scale.found = text
                 break
     counts = [len(scale.harmless + scale.breaking) for scale in scales]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.maps import Map
-from gym_robust_nav.robustness.cases import Trial
+from gym_robust_nav.robustness.cases import Case, Trial
 from gym_robust_nav.robustness.compiled import is_compiled
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.episodes import Execution, complete, run_case
@@ -19,8 +19,8 @@ from gym_robust_nav.seeds import Purpose, derive_seeds
 
 # A budget is counted in steps of a compiled controller, so that no clock can change a result.
 STEPS_A_SECOND = 10_000_000
-_NEW_CONDITION, _PYTHON_CALL, _PYTHON_STEP, _WRAPPED_STEP = 100_000, 400, 8, 200
-_SENSORS_A_STEP = 8
+_NEW_MAP, _PYTHON_CALL, _PYTHON_STEP, _WRAPPED_STEP = 100_000, 400, 8, 200
+_FEW_SENSORS, _FURTHER_SENSOR = 16, 2  # A lidar's beams are slow to cast, and to steer by.
 _CHECKED = 24  # A suspect gets so many episodes.
 
 
@@ -62,15 +62,17 @@ class Tester:
         self.test_seeds = derive_seeds(Purpose.TEST, episodes, seed)
         self.is_bare = not (home.make or home.wrappers)
         self._is_compiled = self.is_bare and is_compiled(policy)
-        self.cost_of_a_step = max(1, len(self.task.sensors()) // _SENSORS_A_STEP)
-        self.cost_of_a_step *= 1 if self._is_compiled else _PYTHON_STEP
+        self.cost_of_a_step = _FURTHER_SENSOR * max(0, len(self.task.sensors()) - _FEW_SENSORS)
+        self.cost_of_a_step += 1 if self._is_compiled else _PYTHON_STEP
         self.cost_of_a_step += 0 if self.is_bare else _WRAPPED_STEP
         self.spent = self.allowed = 0.0
         self.steps = self._runs = 0
         self.on_spending: Callable[[float], object] = lambda spent: None
         self.findings: list[Finding] = []
         self.start, self._timing = (0, {}) if has_own_limit else self._usual_timing()
-        [self.healthy] = complete([self._run("healthy", {}, self.test_seeds)])
+        # Until it is completed, a trial's extremes count towards the bounds of those beside it.
+        self._reference = self._run("healthy", {}, self.test_seeds)
+        [self.healthy] = complete([self._reference])
         mean = self.estimate(self.healthy).mean
         self.threshold = mean - abs(mean) / 2 if broken_below is None else broken_below
 
@@ -84,7 +86,7 @@ class Tester:
 
     def run(self, env: Mapping[str, Any], seeds: Array, name: str = "search", **kept: int) -> Trial:
         """Episodes with these keywords of the env. `kept` may ask for `trajectories`."""
-        return complete([self.healthy, self._run(name, env, seeds, **kept)])[1]
+        return complete([self._reference, self._run(name, env, seeds, **kept)])[1]
 
     def scores(self, trial: Trial) -> Array:
         return trial.outcomes[self.healthy.main]
@@ -109,12 +111,16 @@ class Tester:
 
     def _run(self, name: str, env: Mapping[str, Any], seeds: Array, **kept: Any) -> Trial:
         condition = Condition(name, {"faults": [], **env}, **self._timing)
-        case = make_case(self.home, Suite("stress", [condition]), condition, [])
-        case, execution = replace(case, policy=self._name), self._execution._replace(**kept)
+        suite, execution = Suite("stress", [condition]), self._execution._replace(**kept)
+        if self.is_bare and env.keys() == {"faults"}:  # Planning would build every map again.
+            task = replace(self.healthy.task, **env)
+            case = Case(self._name, suite, condition, task, self.healthy.steps, None)
+        else:
+            case = replace(make_case(self.home, suite, condition, []), policy=self._name)
         trial = run_case(case, self.policy, seeds, execution, lambda done: None)
         steps, calls = trial.outcomes["steps"], not self._is_compiled or bool(kept)
         self.steps += int(steps.sum())
-        self.spent += _NEW_CONDITION + int(steps.sum()) * self.cost_of_a_step
+        self.spent += _NEW_MAP * len(case.task.maps) + int(steps.sum()) * self.cost_of_a_step
         self.spent += _PYTHON_CALL * int(steps.max()) * calls
         self.on_spending(self.spent)
         return trial

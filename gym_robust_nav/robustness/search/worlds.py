@@ -88,7 +88,7 @@ def failing_worlds(tester: Tester) -> Iterator[tuple[int, list[tuple[Map | None,
         # The slowest arrival is the likeliest to have been a near thing.
         slowest = np.where(lost, 0, trial.outcomes["steps"]).argmax()
         world = episode_world(trial.task, int(seeds[slowest]))[0]
-        if lost.all() or not world.obstacles:
+        if lost.any() or not world.obstacles:  # Failures that common need no moves.
             if trial.repeats:
                 return
             continue
