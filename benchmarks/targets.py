@@ -69,7 +69,9 @@ def rows(repeats: int) -> Iterator[Row]:
         yield faster(f"{task}, 16,384 lanes, 2 threads", threaded, "1 thread", alone, 1.7, 1.9)
 
     if importlib.util.find_spec("stable_baselines3"):
-        yield faster("train ppo, Jackal", training.ppo_generations(), *many, 0.01, 0.03)
+        for what, settings in ("Jackal", {}), ("Jackal, no held actions", {"action_repeat": 1}):
+            ppo = training.ppo_generations(**settings)
+            yield faster(f"train ppo, {what}", ppo, *many, 0.01, 0.03)
     if importlib.util.find_spec("deap"):
         ants = {"a leaner ant": peers.lean_ant()}
         if source := os.environ.get("DEAP_SOURCE"):

@@ -109,9 +109,9 @@ def gnp_generations(env_id: str, **keywords: Any) -> Workload:
     return _simulated(env, lambda: [trainer.step(i, np.random.default_rng(i)) for i in range(20)])
 
 
-def ppo_generations() -> Workload:
-    """Steps of PPO with the Jackal's preset, learning included. Each step has its own action."""
-    config = RunConfig.create("ppo", "jackal", None, {"action_repeat": 1})
+def ppo_generations(**settings: Any) -> Workload:
+    """Steps of PPO with the Jackal's preset, learning included."""
+    config = RunConfig.create("ppo", "jackal", None, settings)
     env = TrainingEnv(LIDAR, config.env_settings)
     trainer = PPOTrainer(config.trainer_settings(), env)
     return _simulated(env, lambda: [trainer.step(i, np.random.default_rng(i)) for i in range(3)])
