@@ -198,4 +198,4 @@ def test_onnx_says_what_it_needs(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, f"{trainers.neural.__name__}.to_onnx", raising=False)
     assert main(["export", saved_network("linear"), "--to", "onnx", "--out", "out"]) == 2
-    assert "gym-robust-nav[onnx]" in capsys.readouterr().err and not Path("out").exists()
+    assert "pip install onnx" in capsys.readouterr().err and not Path("out").exists()

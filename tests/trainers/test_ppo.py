@@ -40,7 +40,7 @@ def run_without_sb3(*arguments):
 
 def test_without_the_extra_the_error_says_what_to_install(tmp_path):
     result = run_without_sb3("train", "ppo", "--out", str(tmp_path / "run"))
-    assert result.returncode and "gym-robust-nav[sb3]" in result.stderr
+    assert result.returncode and "pip install stable-baselines3" in result.stderr
     assert "Traceback" not in result.stderr and not (tmp_path / "run").exists()
 
 

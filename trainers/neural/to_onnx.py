@@ -9,7 +9,7 @@ from trainers.neural.controller import TANH_LIMIT, TANH_P, TANH_Q
 try:
     import onnx
 except ImportError:
-    raise ValueError("ONNX needs an extra: pip install 'gym-robust-nav[onnx]'") from None
+    raise ValueError('ONNX needs the extra "onnx": pip install onnx') from None
 
 if TYPE_CHECKING:
     from trainers.neural.network import Network

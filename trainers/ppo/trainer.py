@@ -33,7 +33,7 @@ class PPOTrainer(Trainer):
 
     def __init__(self, settings: PPOSettings, env: TrainingEnv) -> None:
         if not importlib.util.find_spec("stable_baselines3"):
-            raise ValueError('PPO needs Stable-Baselines3: pip install "gym-robust-nav[sb3]"')
+            raise ValueError('PPO needs the extra "sb3": pip install stable-baselines3')
         from trainers.ppo.learner import Learner
         from trainers.ppo.vec_env import FeatureVecEnv
 
