@@ -1,6 +1,7 @@
 """Prints a benchmark as a Markdown table, a row at a time."""
 
 import importlib
+import warnings
 from typing import Literal
 
 import tyro
@@ -14,6 +15,7 @@ def main(table: Literal["targets", "survey", "scaling"] = "targets", /, repeats:
         repeats: How many passes each median is taken over.
     """
     benchmark = importlib.import_module(f"benchmarks.{table}")
+    warnings.filterwarnings("ignore", ".*is out of date")  # It would land inside the table.
     print("|", " | ".join(benchmark.COLUMNS), "|")
     print("|---" * len(benchmark.COLUMNS) + "|", flush=True)
     for row in benchmark.rows(repeats):

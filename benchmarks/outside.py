@@ -41,6 +41,7 @@ class OwnKhepera(Task):
     start_by_wall: bool = setting(True, "The built-in task's `begin` reads this.")
 
     begin = staticmethod(Khepera.begin)  # So the two play the same episodes.
+    baselines = staticmethod(Khepera.baselines)
     reward = staticmethod(wall_reward)
 
     def body(self):

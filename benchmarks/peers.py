@@ -3,7 +3,7 @@
 import functools
 import random
 import runpy
-import tarfile
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -37,8 +37,8 @@ def deap_example(source: Path) -> Workload:
 
     The examples come only in DEAP's source archive.
     """
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(source) as archive:
-        archive.extractall(folder, filter="data")
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.unpack_archive(source, folder)
         script = next(Path(folder).glob("*/examples/gp/ant.py"))
         example = runpy.run_path(str(script))
         trail = (script.with_suffix("") / "santafe_trail.txt").read_text()

@@ -78,8 +78,8 @@ class Khepera(Task):
         return spaces.Box(-1, 1, (2,), np.float32)
 
     def derived(self) -> dict[str, Any]:
-        (near, far) = _SENSOR_MODELS[self.sensor_model]
-        (shortest, longest) = sorted(self.sensor_range)
+        near, far = _SENSOR_MODELS[self.sensor_model]
+        shortest, longest = sorted(self.sensor_range)
         numbers = {"near": near, "far": far, "slope": 1 / (far - near), "shortest": shortest}
         numbers |= {"spread": longest - shortest, "gain_noise": step.READING_NOISE * self.noise}
         singles = {name: np.float32(number) for name, number in numbers.items()}
