@@ -141,28 +141,11 @@ def _safest_near(
     best, least = (0.0, 0.0), math.inf
     speed_change = params.acceleration * params.dt
     turn_change = params.turn_acceleration * params.dt
+    reversing, fastest = -0.1 * params.max_speed, params.max_turn_rate
     for i in range(_SPEEDS + 2):
-        v = (
-            (wanted_speed, 0.0)[i]
-            if i < 2
-            else speed + speed_change * (2 * (i - 2) / (_SPEEDS - 1) - 1)
-        )
-        v = min(
-            max(v, speed - speed_change, -0.1 * params.max_speed),
-            speed + speed_change,
-            params.max_speed,
-        )
+        v = _candidate(i, _SPEEDS, wanted_speed, speed, speed_change, reversing, params.max_speed)
         for j in range(_TURN_RATES + 2):
-            w = (
-                (wanted_turn, 0.0)[j]
-                if j < 2
-                else turn_rate + turn_change * (2 * (j - 2) / (_TURN_RATES - 1) - 1)
-            )
-            w = min(
-                max(w, turn_rate - turn_change, -params.max_turn_rate),
-                turn_rate + turn_change,
-                params.max_turn_rate,
-            )
+            w = _candidate(j, _TURN_RATES, wanted_turn, turn_rate, turn_change, -fastest, fastest)
             cost = (
                 abs(v - wanted_speed) / params.max_speed
                 + abs(w - wanted_turn) / params.max_turn_rate
@@ -172,6 +155,16 @@ def _safest_near(
                 if cost < least:
                     best, least = (v / params.max_speed, w / params.max_turn_rate), cost
     return best
+
+
+def _candidate(
+    index: int, count: int, wanted: float, now: float, change: float, low: float, high: float
+) -> float:
+    """The wanted value, 0, and then `count` across the window, each brought within reach."""
+    value = (
+        (wanted, 0.0)[index] if index < 2 else now + change * (2 * (index - 2) / (count - 1) - 1)
+    )
+    return min(max(value, now - change, low), now + change, high)
 
 
 def _least_gap(params: Params, xs: Array, ys: Array, speed: float, turn_rate: float) -> float:
