@@ -1,9 +1,6 @@
 """`robust-nav evaluate`: every env keyword is an option, and replaces the policies' own."""
 
 import glob
-import inspect
-import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,18 +9,17 @@ from typing import Annotated, Any
 import tyro
 
 from gym_robust_nav.robustness import evaluate
-from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.policy import name_policies
 from gym_robust_nav.robustness.suites import SUITES, unversioned
 from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED
-from trainers.cli.parsing import options_of, parse_with, peek
+from trainers.cli.episode_options import EpisodeOptions
+from trainers.cli.parsing import read_options
 from trainers.policies import (
     baselines,
     describe_source,
     import_named,
-    open_env,
     open_policy,
     sweep_runs,
 )
@@ -45,7 +41,7 @@ _SUITES = tyro.conf.arg(
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(EpisodeOptions):
     """Test policies in the same unseen episodes, and report how robust they are."""
 
     policies: tyro.conf.Positional[Annotated[list[str], _POLICIES]]
@@ -54,34 +50,14 @@ class Options:
     suite: Annotated[tuple[str, ...], _SUITES] = ()
     data: Path | None = None
     """The folder of a suite that reads one."""
-    env: str | None = None
-    """Any registered ID or MODULE:ID, or a module:function that makes an env. By default, the
-    policies' own."""
-    keywords: str = "{}"
-    """Further keywords of the env, as JSON."""
-    wrappers: tuple[str, ...] = ()
-    """Each is a module:function that takes the env, and returns it wrapped."""
     metrics: tuple[str, ...] = ()
     """Each is a module:function that gives a number for an episode's trajectory."""
     trajectories: int = 0
     """How many of each condition's episodes to save, step by step."""
     episodes: int | None = None
     """For each condition. By default 2,000 in navigation, and otherwise 200."""
-    seed: int = 0
-    """Picks the episodes."""
-    max_episode_steps: int | None = None
-    """The step limit of conditions that set none. By default, that of each policy's run."""
-    learning: bool = True
-    """Whether GNP networks go on learning by SARSA."""
-    exploring: bool | None = None
-    """Whether policies make random choices. By default, networks do while they learn, and
-    Stable-Baselines3's models do if they have learned probabilities of discrete actions."""
     path_ratio: bool = True
     """Whether to find the shortest paths, which is slow among many obstacles."""
-    batch_size: int = BATCH_SIZE
-    """How many episodes a policy runs at once."""
-    threads: int | None = None
-    """By default, one for each core."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -99,19 +75,13 @@ def main(arguments: Sequence[str]) -> None:
     }
     report = evaluate(
         policies,
-        open_env(options.env),
-        options.suite or None,
-        options.episodes,
-        options.seed,
-        wrappers=[import_named("wrapper", each) for each in options.wrappers],
+        suite=options.suite or None,
+        episodes=options.episodes,
         metrics={each.rpartition(":")[2]: import_named("metric", each) for each in options.metrics},
         trajectories=options.trajectories,
-        max_episode_steps=options.max_episode_steps,
-        batch_size=options.batch_size,
-        threads=options.threads,
         path_ratio=options.path_ratio,
         data=options.data,
-        progress=sys.stderr.isatty(),
+        **options.arguments(),
         **keywords,
     )
     try:
@@ -125,17 +95,6 @@ def main(arguments: Sequence[str]) -> None:
     if options.out:
         filmed = " `robust-nav replay` films any of its episodes." * (report.env_id in TASKS)
         print(f"\nThe report is in {options.out}.{filmed}")
-
-
-def read_options(kind: Any, command: Any, arguments: Sequence[str]) -> tuple[Any, dict[str, Any]]:
-    """The options of the command that is named after a function, and the env's keywords."""
-    open_env(peek(arguments, "--env"))  # A user's task brings keywords of its own.
-    group = options_of(TASKS.values(), hint="(default: the policy's own)")
-    options, keywords = parse_with(kind, command.__name__, arguments, environment=group)
-    further = json.loads(options.keywords)
-    if not isinstance(further, dict) or further.keys() & inspect.signature(command).parameters:
-        raise ValueError(f"--keywords must be a JSON object of the env's keywords, not {further!r}")
-    return options, further | keywords
 
 
 def _find_sources(words: list[str]) -> dict[str, Any]:

@@ -3,15 +3,19 @@
 import argparse
 import contextlib
 import dataclasses
+import inspect
 import io
 import json
 import re
+import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 import tyro
 
 from gym_robust_nav.settings import REQUIRED, Settings, describe_range
+from gym_robust_nav.task import TASKS
+from trainers.policies import open_env
 
 Options = TypeVar("Options")
 Group = dict[str, tuple[str, Any, Any]]  # It has a field of a dataclass for each option's name.
@@ -59,7 +63,7 @@ def parse_with(
     options: type[Options], command: str, arguments: Sequence[str], **groups: Group
 ) -> tuple[Options, dict[str, Any]]:
     """The command's own options, and those of the groups' options that were typed."""
-    taken, fields = {*options.__annotations__}, []
+    taken, fields = {*typing.get_type_hints(options)}, []
     for title, group in groups.items():
         kind = dataclasses.make_dataclass(title, [group[n] for n in group if n not in taken])
         kind.__doc__, taken = " ", taken | group.keys()
@@ -72,6 +76,17 @@ def parse_with(
     typed = {word.partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
     values = (pair for title in groups for pair in vars(getattr(parsed, title)).items())
     return parsed, {name: value for name, value in values if {f"__{name}", f"__no_{name}"} & typed}
+
+
+def read_options(kind: Any, command: Any, arguments: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+    """The options of the command that is named after a function, and the env's keywords."""
+    open_env(peek(arguments, "--env"))  # A user's task brings keywords of its own.
+    group = options_of(TASKS.values(), hint="(default: the policy's own)")
+    options, keywords = parse_with(kind, command.__name__, arguments, environment=group)
+    further = json.loads(options.keywords)
+    if not isinstance(further, dict) or further.keys() & inspect.signature(command).parameters:
+        raise ValueError(f"--keywords must be a JSON object of the env's keywords, not {further!r}")
+    return options, further | keywords
 
 
 def options_of(

@@ -1,7 +1,6 @@
 """`robust-nav stress`: every env keyword is an option, and replaces the policy's own."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +8,16 @@ from pathlib import Path
 import tyro
 
 from gym_robust_nav.robustness import Findings, stress
-from gym_robust_nav.robustness.evaluation import BATCH_SIZE
 from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.search.findings import PAGE
 from gym_robust_nav.robustness.search.stress_test import BUDGET, EPISODES
-from trainers.cli.evaluate import read_options
-from trainers.policies import describe_source, import_named, open_env, open_policy, runs_code
+from trainers.cli.episode_options import EpisodeOptions
+from trainers.cli.parsing import read_options
+from trainers.policies import describe_source, open_policy, runs_code
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(EpisodeOptions):
     """Find the smallest faults, and the smallest changes of the world, that break a policy."""
 
     policy: tyro.conf.Positional[str]
@@ -31,24 +30,6 @@ class Options:
     """A mean of the main metric below this is broken. By default, half the healthy one."""
     episodes: int = EPISODES
     """So many fresh ones confirm each finding."""
-    seed: int = 0
-    """Picks the episodes."""
-    env: str | None = None
-    """Any registered ID or MODULE:ID, or a module:function that makes an env."""
-    keywords: str = "{}"
-    """Further keywords of the env, as JSON."""
-    wrappers: tuple[str, ...] = ()
-    """Each is a module:function that takes the env, and returns it wrapped."""
-    max_episode_steps: int | None = None
-    """The step limit. With it, faults are there from the reset in every task."""
-    learning: bool = True
-    """Whether a GNP network goes on learning by SARSA."""
-    exploring: bool | None = None
-    """Whether the policy makes random choices, as in `evaluate`."""
-    batch_size: int = BATCH_SIZE
-    """How many episodes the policy runs at once."""
-    threads: int | None = None
-    """By default, one for each core."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -59,16 +40,10 @@ def main(arguments: Sequence[str]) -> None:
     policy = open_policy(name, *switches)
     findings = stress(
         {name: policy},
-        open_env(options.env),
-        options.budget,
-        options.episodes,
-        options.seed,
+        budget=options.budget,
+        episodes=options.episodes,
         broken_below=options.broken_below,
-        wrappers=[import_named("wrapper", each) for each in options.wrappers],
-        max_episode_steps=options.max_episode_steps,
-        batch_size=options.batch_size,
-        threads=options.threads,
-        progress=sys.stderr.isatty(),
+        **options.arguments(),
         **keywords,
     )
     try:
