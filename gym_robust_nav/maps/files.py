@@ -65,10 +65,10 @@ def load_map(
             if not movable:
                 raise ValueError("movable=False applies to grids: a JSON map says what can move")
             return (arena, 1.0) if scale is None else (arena.scaled(scale), scale)
-        return _from_grid(*read_grid(path), scale, robot, movable)
+        return _from_grid(*_read_grid(path), scale, robot, movable)
 
 
-def read_grid(path: Path) -> tuple[Array, Frame | None]:
+def _read_grid(path: Path) -> tuple[Array, Frame | None]:
     """Blocked cells, and the frame in which a unit is a cell, if the file gives one."""
     suffix = path.suffix.lower()
     if suffix == ".map":

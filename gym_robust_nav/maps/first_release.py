@@ -2,10 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from gym_robust_nav.maps.files import expanded, read_grid
+import numpy as np
+
+from gym_robust_nav._native import Array
+from gym_robust_nav.maps.files import expanded
 from gym_robust_nav.maps.formats import images, ros
+from gym_robust_nav.maps.formats.movingai import read_movingai
 from gym_robust_nav.maps.formats.schema import map_to_data
 from gym_robust_nav.maps.scale import corridor_width, fitting_scale, largest_region
 from gym_robust_nav.maps.sources import is_built_in
@@ -24,12 +29,21 @@ def upgrade_keywords(stored: Mapping[str, Any], radius: float) -> dict[str, Any]
     keywords = {**stored, "floor": "all"}
     if isinstance(source, str | os.PathLike) and (path := expanded(source)).is_file():
         if path.suffix.lower() in images.SUFFIXES:
-            blocked = images.greys_on_white(path) < 128
-        elif path.suffix.lower() in (".map", *ros.SUFFIXES):
-            blocked = read_grid(path)[0]
+            blocked = images.greys_on_paper(path) < 128
+        elif path.suffix.lower() in ros.SUFFIXES:
+            blocked = _read_ros(path)
+        elif path.suffix.lower() == ".map":
+            blocked = read_movingai(path)
         else:
             return keywords
         corridor = corridor_width(largest_region(~blocked))
         scale = stored.get("scale") or fitting_scale(corridor, radius)
         keywords |= {"map": map_to_data(trace(blocked, scale, lambda *_: True)), "scale": None}
     return keywords
+
+
+def _read_ros(path: Path) -> Array:
+    """It negated a raw map too, and blended a translucent pixel with a level that blocks."""
+    image, _, blocks, ignores_negate = ros.read_description(path)
+    blocks = blocks[::-1] if ignores_negate else blocks
+    return np.asarray(blocks[images.greys_on_paper(image, 255 if blocks[255] else 0)])

@@ -179,8 +179,11 @@ def test_replay_reads_other_separators_and_decimal_commas(report, separator, enc
     assert run("replay report --frames 2") == 0
 
 
-@pytest.mark.parametrize(("task", "row"), [("navigation", 1), ("khepera", 0), ("khepera", 3)])
+@pytest.mark.parametrize(
+    ("task", "row"), [("navigation", 1), ("khepera", 0), ("khepera", 3), ("ros", 0), ("ros", 1)]
+)
 def test_a_report_of_the_first_format_replays(report, monkeypatch, task, row):
+    """Of the ROS maps, one is translucent and one is raw and negated. Both now read otherwise."""
     monkeypatch.setitem(SHIPPED, "gnp-robust", SHIPPED["gnp-paper"])  # as if it were retrained
     shutil.copytree(FIXTURES / f"{task}-report-v1", "old")
     assert run(f"replay old --row {row} --frames 2") == 0

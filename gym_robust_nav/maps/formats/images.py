@@ -18,17 +18,18 @@ _IMAGE_FORMATS = ["PNG", "PPM", "BMP", "GIF", "JPEG", "TIFF"]
 
 def read_image(path: Path) -> Array:
     """Dark is wall, and so is the unknown in an image that has only the three greys of ROS."""
-    greys = greys_on_white(path)
+    greys = greys_on_paper(path)
     is_from_ros = greys.max() == _ROS_FREE and np.isin(greys, (0, ROS_UNKNOWN, _ROS_FREE)).all()
     return greys < (_ROS_FREE if is_from_ros else 128)
 
 
-def greys_on_white(path: Path) -> Array:
-    """The levels of an image that lies on white paper."""
+def greys_on_paper(path: Path, paper: int = 255) -> Array:
+    """The levels of an image that lies on paper of this level."""
     greys, opacity = read_greys(path)
     if opacity is None:
         return greys
-    return np.asarray(255 - ((255 - greys).astype(np.uint16) * opacity + 127) // 255)
+    opacity = opacity.astype(np.uint16)
+    return np.asarray((greys * opacity + paper * (255 - opacity) + 127) // 255)
 
 
 def read_greys(path: Path) -> tuple[Array, Array | None]:

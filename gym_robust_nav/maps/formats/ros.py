@@ -3,7 +3,7 @@
 import contextlib
 import reprlib
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,19 +17,32 @@ MAX_YAML_BYTES = 20_000
 _YES, _NO = ["1", "true", "yes", "y", "on"], ["0", "false", "no", "n", "off"]
 
 
+class Description(NamedTuple):
+    image: Path
+    frame: Frame  # In it, a unit is a cell.
+    blocks: Array  # It says for each grey level whether it is not known to be free.
+    ignores_negate: bool  # The file asks for `negate`, but its mode is raw.
+
+
 def read_ros(path: Path) -> tuple[Array, Frame]:
     """The cells that are not known to be free, and the frame in which a unit is a cell."""
-    fields = _read_fields(path)
-    for key in "image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh":
-        if not fields.get(key):
-            raise ValueError(f"not a whole ROS map: it has no {key!r}")
-    frame, blocks = _read_frame(fields), _blocking_greys(fields)
-    image = _find_image(path, fields["image"])
+    image, frame, blocks, _ = read_description(path)
     try:
         greys, opacity = read_greys(image)
     except ValueError as error:
         raise ValueError(f"its image {image}: {error}") from None
     return blocks[greys] if opacity is None else blocks[greys] | (opacity < 255), frame
+
+
+def read_description(path: Path) -> Description:
+    fields = _read_fields(path)
+    for key in "image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh":
+        if not fields.get(key):
+            raise ValueError(f"not a whole ROS map: it has no {key!r}")
+    negate = _word("negate", fields["negate"], _NO + _YES) in _YES
+    is_raw = _word("mode", fields.get("mode", "trinary"), ["trinary", "scale", "raw"]) == "raw"
+    frame, blocks = _read_frame(fields), _blocking_greys(fields, negate, is_raw)
+    return Description(_find_image(path, fields["image"]), frame, blocks, negate and is_raw)
 
 
 def description_of(image: Path) -> Path | None:
@@ -66,16 +79,15 @@ def _read_frame(fields: dict[str, Any]) -> Frame:
     return Frame(resolution, (x, y, yaw))
 
 
-def _blocking_greys(fields: dict[str, Any]) -> Array:
+def _blocking_greys(fields: dict[str, Any], negate: bool, is_raw: bool) -> Array:
     """Bools [grey level]."""
     free, occupied = (read_number(key, fields[key]) for key in ("free_thresh", "occupied_thresh"))
     if not 0 <= free <= occupied <= 1:
         raise ValueError(
             f"free_thresh and occupied_thresh must rise from 0 to 1, not {free:g} and {occupied:g}"
         )
-    negate = _word("negate", fields["negate"], _NO + _YES) in _YES
     levels = np.arange(256)
-    if _word("mode", fields.get("mode", "trinary"), ["trinary", "scale", "raw"]) == "raw":
+    if is_raw:
         return levels / 100 >= free  # percentages, never negated, and anything higher for unknown
     levels = levels[::-1] if negate else levels
     # ROS's newer default for free_thresh would read its own grey for unknown back as free.
