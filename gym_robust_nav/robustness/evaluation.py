@@ -132,7 +132,11 @@ def find_homes(
         max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
     shared, name = _find_env(env_id or _named_env(named), env_settings, max_episode_steps)
     shared = dataclasses.replace(shared, wrappers=read_wrappers(wrappers))
-    return {each: _home(shared, name, each, named[each]) for each in named}, name
+    homes = {each: _home(shared, name, each, named[each]) for each in named}
+    # A policy that adapts to any robot and world is compared with the others in theirs.
+    first = next((home for home in homes.values() if home.own), shared)
+    adapting = [each for each in named if hasattr(named[each], "adapt") and not homes[each].own]
+    return homes | dict.fromkeys(adapting, first), name
 
 
 def _read_metrics(given: Any) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from gym_robust_nav.tasks.lidar import barn
 from gym_robust_nav.tasks.lidar.baseline import ScriptedDriver
 from tests.maps.test_gazebo import POST, link, model, pose
 from tests.robustness.paths_oracle import bounds
+from trainers import load_policy
 from trainers.cli import main
 
 
@@ -82,6 +83,13 @@ def test_the_baseline_drives_whichever_robot_it_is_given(tmp_path):
     )
     assert min(report.estimate(trial).mean for trial in report.trials) > 0.5
     assert len(film(read_episode(tmp_path / "report", 0), ScriptedDriver(), 2)) == 2
+
+
+def test_beside_a_trained_policy_the_baseline_drives_that_ones_robot_in_its_worlds():
+    report = evaluate([ScriptedDriver(), load_policy("ppo-jackal")], None, "nominal", 2)
+    scripted, trained = report.trials
+    assert scripted.task == trained.task
+    assert scripted.task.robot == "jackal"
 
 
 @pytest.mark.parametrize("robot", ["jackal", '{"radius": 0.2, "max_speed": 1}'])
