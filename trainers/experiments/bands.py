@@ -1,4 +1,4 @@
-"""Curves that are means over seeds."""
+"""Curves and cells that are means over seeds."""
 
 from typing import Any
 
@@ -6,21 +6,26 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from rich.text import Text
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.intervals import half_width
 from gym_robust_nav.robustness.style import plot_band
+from trainers.experiments.findings import mean_cell
 
-_ENOUGH_SEEDS = 6  # with fewer, an interval would fill the whole plot
+_ENOUGH_SEEDS = 6  # with fewer, an interval would fill the whole plot, or pass 100%
 
 
 def new_plot(title: str, seeds: int, x: str, y: str) -> tuple[Figure, Axes]:
     figure = Figure((6, 3.9))
     axes = figure.subplots()
-    spread = "95% intervals" if seeds >= _ENOUGH_SEEDS else "their range"
-    note = f"Mean of {seeds} seeds, with {spread}" if seeds > 1 else "One seed"
-    axes.set(title=f"{title}\n{note}", xlabel=x, ylabel=y)
+    axes.set(title=captioned(title, seeds), xlabel=x, ylabel=y)
     return figure, axes
+
+
+def captioned(title: str, seeds: int) -> str:
+    spread = "95% intervals" if seeds >= _ENOUGH_SEEDS else "their range"
+    return f"{title}\n" + (f"Mean of {seeds} seeds, with {spread}" if seeds > 1 else "One seed")
 
 
 def band(samples: ArrayLike) -> tuple[Array, Array, Array]:
@@ -31,6 +36,14 @@ def band(samples: ArrayLike) -> tuple[Array, Array, Array]:
         return mean, values.min(axis=0), values.max(axis=0)
     half = half_width(values.std(axis=0, ddof=1), len(values))
     return mean, mean - half, mean + half
+
+
+def band_cell(samples: ArrayLike, style: str) -> Text:
+    """A table's cell for `samples` [seed]."""
+    if not 1 < np.size(samples) < _ENOUGH_SEEDS:
+        return mean_cell(samples, style)
+    mean, low, high = (format(value, style) for value in band(samples))
+    return Text.assemble(mean, (f" [{low},{high}]".replace("%", ""), "dim"))
 
 
 def plot_seeds(axes: Axes, x: ArrayLike, samples: ArrayLike, **line: Any) -> None:

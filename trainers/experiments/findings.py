@@ -56,7 +56,7 @@ def table(
     """The first `labels` columns are words. Cells are `Text`, which rich never reads as markup."""
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     made.title, made.title_justify = Text(title, "bold"), "left"
-    made.min_width = len(title)
+    made.min_width = max(map(len, title.splitlines()))
     for i, heading in enumerate(headings):
         made.add_column(Text(heading), justify="left" if i < labels else "right", overflow="fold")
     for row in rows:

@@ -13,9 +13,9 @@ from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.style import COLOURS, MARKERS
 from gym_robust_nav.tasks.khepera.suites import ACCIDENT_STEP
 from trainers.experiments.accidents import Accidents, StopsLearning, accidents
-from trainers.experiments.bands import add_legend, band, new_plot, plot_seeds
+from trainers.experiments.bands import add_legend, band, band_cell, captioned, new_plot, plot_seeds
 from trainers.experiments.claims import Verdict, judge
-from trainers.experiments.findings import Row, mean_cell, table
+from trainers.experiments.findings import Row, table
 from trainers.experiments.jobs import Job
 from trainers.runs.config import RunConfig
 from trainers.runs.folder import RunFolder
@@ -79,9 +79,9 @@ def tables(seeds: Sequence[Measured]) -> list[RenderableType]:
         tests = _tests(seeds, name)
         lines.append([name])
         for scores in [it.scores[0] for it in tests], [it.scores[it.worst] for it in tests]:
-            lines[-1] += [mean_cell(scores, ".3f"), f"{np.median(scores):.3f}"]
+            lines[-1] += [band_cell(scores, ".3f"), f"{np.median(scores):.3f}"]
         lines[-1].append(f"{np.mean([it.walls[0] for it in tests]):.0%}")
-    title = "GNP: reward a step in the accident test, ± 95% interval"
+    title = captioned("GNP: reward a step in the accident test", len(seeds))
     return [
         table(title, ["controller", "healthy", "median", "worst dead", "median", "wall"], lines)
     ]

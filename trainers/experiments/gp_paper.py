@@ -10,9 +10,9 @@ from rich.console import RenderableType
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.style import COLOURS, MARKERS
-from trainers.experiments.bands import add_legend, new_plot, plot_seeds
+from trainers.experiments.bands import add_legend, band_cell, captioned, new_plot, plot_seeds
 from trainers.experiments.claims import Verdict, judge
-from trainers.experiments.findings import Row, mean_cell, table
+from trainers.experiments.findings import Row, table
 from trainers.experiments.jobs import Job
 from trainers.experiments.measures import suite_scores
 from trainers.runs.config import RunConfig
@@ -70,12 +70,12 @@ def disturbance_table(seeds: Sequence[Measured]) -> RenderableType:
     lines = [
         [
             str(n),
-            *(mean_cell(_rate(seeds, n, DISTURBANCE, level), ".0%") for level in shown),
+            *(band_cell(_rate(seeds, n, DISTURBANCE, level), ".0%") for level in shown),
             f"{PAPER_AT_60[n]:.0%}" if n in PAPER_AT_60 else "",
         ]
         for n in seeds[0]
     ]
-    title = "GP: success by the share of obstacles moved, ± 95% interval"
+    title = captioned("GP: success by the share of obstacles moved", len(seeds))
     return table(title, ["training worlds", *shown, "paper, at 60%"], lines)
 
 
@@ -149,7 +149,7 @@ def _drift_figure(seeds: Sequence[Measured]) -> Figure:
 
 def _drift_table(seeds: Sequence[Measured]) -> RenderableType:
     lines = [
-        [name, *(mean_cell(_rate(seeds, n, DRIFT, name), ".0%") for n in _drifted(seeds))]
+        [name, *(band_cell(_rate(seeds, n, DRIFT, name), ".0%") for n in _drifted(seeds))]
         for name in seeds[0][1][DRIFT]
     ]
     return table(
