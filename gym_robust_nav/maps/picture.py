@@ -33,6 +33,7 @@ _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 _ARROWHEAD = np.array([(0.75, 0), (-0.44, 0.41), (-0.2, 0), (-0.44, -0.41)])
 _LARGEST, _SMALLEST = (768, 608), (384, 64)  # a picture's width and height, in pixels
 _BORDER = 8
+_LABEL_ROOM = 16  # The labels along the bottom edge take so many pixels.
 _ROUND_ENDS = 0.1  # This share of a view's length is shown round a start or a target.
 _CAPTION = 32  # sides are multiples of 16, which video encoders want
 
@@ -209,7 +210,7 @@ def _draw_grid(
             is_inside = view.pixel < at < extent - view.pixel
             if is_inside or frame.origin[2]:
                 canvas.line(ends, _GRID, 0.7)
-            if is_inside:
+            if is_inside and not (anchor == "lm" and place[1] > view.height - _LABEL_ROOM):
                 prefix = f"{name}=" if frame.origin[2] else ""  # a turned frame's axes need names
                 labels.append((place, prefix + _rounded(value, step), anchor))
     return labels

@@ -28,7 +28,7 @@ class Options:
     path: tyro.conf.Positional[str]
     """A JSON, ROS YAML, image, MovingAI or Gazebo file, or the name of a built-in map."""
     env: str = "RobustNav-v0"
-    """The id of the task whose robot the map is for."""
+    """The id of the task whose robot the map is for. A TurtleBot3's is LidarNav-v0."""
     scale: float | None = None
     """Units a pixel or cell. By default the real size, or else the robot fits the corridors."""
     in_frame: bool = False
@@ -66,12 +66,13 @@ def main(arguments: Sequence[str]) -> None:
     if save:
         arena.save(save)
     metres = task.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)
+    across = f"{2 * radius:g} across" + (f", or {2 * radius * metres:.3g} m" if metres else "")
     rows = {
         "map": f"{options.path}, for {options.env}",
         "scale": f"{scale:g}",
-        "size": "{:g} x {:g}".format(*arena.size),
+        "size": "{:g} x {:g}".format(*arena.size) + " m" * (metres == 1),
         "units": scenario.units,
-        "robot": f"{2 * radius:g} across" + (f", or {2 * radius * metres:.3g} m" if metres else ""),
+        "robot": f"{2 * radius:.3g} m across" if metres == 1 else across,
         "shapes": f"{len(arena.walls):,} fixed, {len(arena.obstacles):,} movable",
         "start": arena.start
         and "({:g}, {:g}), heading {:.3g}".format(*scenario.to_user(arena.start)),

@@ -57,5 +57,7 @@ def _short(value: float) -> str:
 def print_result(run: Run) -> None:
     folder = shlex.quote(str(run.folder))
     print(f"Champion's held-out score: {run.champion.describe_scores()}")
-    print(f"  Read it:    {command('show', run.folder)}")
     print(f"  Its curves: tensorboard --logdir {folder}")
+    print(f"  Read it:    {command('show', run.folder)}")
+    print(f"  Test it:    {command('evaluate', run.folder)}")
+    print(f"  Break it:   {command('stress', run.folder)}")
