@@ -245,6 +245,10 @@ class Task(Settings):
     def draw(self, canvas: "Canvas", world: World, robots: list[Record]) -> None:
         """Add marks to a frame, in the map's coordinates. They lie under the robots."""
 
+    def render_fps(self) -> float:
+        """The steps that a window or a video shows in a second."""
+        return 50
+
     def drive(self, keys: Mapping[str, int]) -> Any:
         """The action for `robust-nav play`, or None. `keys` says how long each has been down."""
         raise ValueError(f"{self.env_id} cannot be driven by keyboard: its task has no `drive`")

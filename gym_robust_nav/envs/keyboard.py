@@ -10,7 +10,7 @@ from gym_robust_nav.envs.viewer import load_pygame
 KEYS = "Arrow keys or W, A, S, D drive, and Space waits. R starts a new episode, and Esc quits."
 
 _CONTROLS = {"w": "up", "a": "left", "s": "down", "d": "right"}
-_LAST_LOOK = 40  # The end of an episode stays on the screen for so many frames.
+_LAST_LOOK = 0.8  # The end of an episode stays on the screen for so many seconds.
 
 
 class Episode(NamedTuple):
@@ -49,7 +49,7 @@ def drive(env: gym.Env[Any, Any]) -> Iterator[Episode]:
             yield Episode(ending, steps, total)
             if "escape" in keys:
                 return
-            for _ in range(0 if "r" in keys else _LAST_LOOK):
+            for _ in range(0 if "r" in keys else int(_LAST_LOOK * env.metadata["render_fps"])):
                 env.render()
             env.reset()
             steps, total = 0, 0.0

@@ -7,7 +7,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.envs.keywords import Fixed, check_options, keywords_of, plain_spec, read_task
-from gym_robust_nav.envs.viewer import METADATA, Viewer
+from gym_robust_nav.envs.viewer import METADATA, Viewer, metadata_of
 from gym_robust_nav.geometry.robots import Pose
 from gym_robust_nav.maps import Map
 from gym_robust_nav.seeds import reset_seed, seed_word
@@ -34,6 +34,7 @@ class RobotEnv(gym.Env[Array, Any]):
         **settings: Any,
     ) -> None:
         self.task = read_task(self, task, settings)
+        self.metadata = metadata_of(self.task)
         self.viewer, self.render_mode = Viewer(render_mode), render_mode
         self.simulation = Simulation(
             self.task, trails=render_mode is not None, fault_info=fault_info

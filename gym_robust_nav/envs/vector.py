@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.envs.keywords import Fixed, check_options, plain_spec, read_task
-from gym_robust_nav.envs.viewer import METADATA, Viewer
+from gym_robust_nav.envs.viewer import METADATA, Viewer, metadata_of
 from gym_robust_nav.seeds import lane_seeds, reset_seed
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.sim.simulation import Simulation
@@ -45,7 +45,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
     ) -> None:
         self.task = read_task(self, task, settings)
         self.autoreset_mode = _read_mode(autoreset_mode)
-        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.metadata = {**metadata_of(self.task), "autoreset_mode": self.autoreset_mode}
         self.viewer = Viewer(render_mode)
         self.render_mode = render_mode
         self.simulation = Simulation(

@@ -9,11 +9,16 @@ import gymnasium as gym
 from gym_robust_nav._native import Array
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.sim.simulation import Simulation
+from gym_robust_nav.task import Task
 
 if TYPE_CHECKING:
     from gym_robust_nav.rendering import Painter
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 50}
+
+
+def metadata_of(task: Task) -> dict[str, Any]:
+    return METADATA | {"render_fps": task.render_fps()}
 
 
 class Viewer:
@@ -35,7 +40,7 @@ class Viewer:
         if self.mode == "rgb_array":
             return [self._frame(simulation, env) for env in envs]
         if self.mode == "human":
-            self._show(self._frame(simulation, envs[0]), simulation.task.env_id)
+            self._show(self._frame(simulation, envs[0]), simulation.task)
         return [None] * len(envs)
 
     def close(self) -> None:
@@ -51,19 +56,19 @@ class Viewer:
         self._painter = self._painter or Painter([each.map for each in simulation.scenarios])
         return self._painter.frame(simulation, env)
 
-    def _show(self, frame: Array, title: str) -> None:
+    def _show(self, frame: Array, task: Task) -> None:
         pygame = load_pygame()
         size = frame.shape[1], frame.shape[0]
         window = pygame.display.get_surface()  # pygame has one, which all envs share.
         if window is None or window.get_size() != size:
             pygame.display.init()
-            pygame.display.set_caption(title)
+            pygame.display.set_caption(task.env_id)
             window = pygame.display.set_mode(size)
         self._clock = self._clock or pygame.time.Clock()
         window.blit(pygame.image.frombuffer(frame.data, size, "RGB"), (0, 0))
         pygame.event.pump()
         pygame.display.flip()
-        self._clock.tick(METADATA["render_fps"])
+        self._clock.tick(task.render_fps())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Viewer, (self.mode,)

@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.envs.keywords import Fixed, check_options, read_task
-from gym_robust_nav.envs.viewer import METADATA, Viewer
+from gym_robust_nav.envs.viewer import Viewer, metadata_of
 from gym_robust_nav.faults.base import NEVER
 from gym_robust_nav.geometry.robots import Pose
 from gym_robust_nav.maps import Map
@@ -48,7 +48,7 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     ) -> None:
         robots = whole_number("robots", robots, 1, MAX_ROBOTS)
         self.task = read_task(self, task, settings)
-        self.metadata = {**METADATA, "name": name, "is_parallelizable": True}
+        self.metadata = {**metadata_of(self.task), "name": name, "is_parallelizable": True}
         self.viewer, self.render_mode = Viewer(render_mode), render_mode
         self.simulation = Simulation(
             self.task, robots=robots, trails=render_mode is not None, fault_info=fault_info

@@ -1,9 +1,10 @@
+from types import SimpleNamespace
+
 import gymnasium as gym
 import pytest
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, LIDAR, NAVIGATION
 from gym_robust_nav.envs.keyboard import drive
-from gym_robust_nav.envs.viewer import METADATA
 from gym_robust_nav.maps import Map
 from gym_robust_nav.task import TASKS
 from trainers.cli import main
@@ -15,7 +16,8 @@ pygame = pytest.importorskip("pygame")
 def type_in(monkeypatch):
     """Feeds a window with no screen: a word for each frame, such as "+up" or "-up", then quits."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setitem(METADATA, "render_fps", 0)
+    rates = []
+    monkeypatch.setattr(pygame.time, "Clock", lambda: SimpleNamespace(tick=rates.append))
 
     def events(word):
         kinds = {"+": pygame.KEYDOWN, "-": pygame.KEYUP}
@@ -27,6 +29,7 @@ def type_in(monkeypatch):
         monkeypatch.setattr(
             pygame.event, "get", lambda: next(frames, [pygame.event.Event(pygame.QUIT)])
         )
+        return rates
 
     return script
 
@@ -46,6 +49,15 @@ def test_keys_drive_the_khepera_and_r_restarts(type_in):
         env.reset(seed=0)
         poses = [env.unwrapped.pose for _ in drive(env)]
     assert poses == [(510, 200, 0), pytest.approx((495, 200, 0.07))]
+
+
+@pytest.mark.parametrize(("dt", "rate"), [(0.1, 10), (0.025, 40)])
+def test_the_lidar_robot_is_shown_in_real_time(type_in, dt, rate):
+    rates = type_in("+UP . .")
+    with gym.make(LIDAR, dt=dt, render_mode="human") as env:
+        env.reset(seed=0)
+        assert [episode.steps for episode in drive(env)] == [3]
+    assert {*rates} == {env.metadata["render_fps"]} == {rate}
 
 
 def test_the_command_passes_its_options_on(type_in, monkeypatch, capsys):

@@ -233,6 +233,9 @@ class LidarNav(Task):
             f"{self.contact_penalty:g} for a contact and {self.time_penalty:g} a second.",
         }
 
+    def render_fps(self) -> float:
+        return 1 / self.dt
+
     def drive(self, keys: Mapping[str, int]) -> Any:
         if keys.keys().isdisjoint(["up", "down", "left", "right", "space"]):
             return None
