@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import runpy
 from pathlib import Path
@@ -62,6 +63,14 @@ def test_a_network_acts_as_its_definition_says(inputs, hidden, recurrent):
         network = randomised(Network.for_spaces(SEEN, space, hidden, recurrent, inputs))
         expected = finish(np.array([*outputs_by_hand(network, seen[:, 2])]))
         np.testing.assert_allclose(play(network.policy(), seen)[:, 2], expected, atol=1e-5)
+
+
+def test_a_value_reads_0_while_it_is_stuck():
+    two = Box(-1, 1, (2,))
+    copying = Network.for_spaces(two, two, ()).with_parameters([1, 0, 0, 1, 0, 0])
+    seen = np.array([[2, 2, 2, 2, 2, 3, 3, 2], [1, 1, 4, 4, 4, 4, 4, 4]]).T[:, None] / 4
+    read = play(dataclasses.replace(copying, stuck_after=2).policy(), seen)[:, 0].T * 4
+    assert read.tolist() == [[2, 2, 0, 0, 0, 3, 3, 2], [1, 1, 4, 4, 0, 0, 0, 0]]
 
 
 def test_numpy_gives_the_compiled_features_exactly():

@@ -25,7 +25,9 @@ class _Params(NamedTuple):
     inverse: tuple[np.uint64, np.uint64]
     inverse_shift: np.float32
     decays: Array
-    # An agent's memory holds the features, the recurrent units' last values, and then each block.
+    stuck_after: np.float32
+    # An agent's memory holds the features, the recurrent units' last values, each block, and then
+    # what `_silence_stuck` keeps.
     blocks: Array  # uint64 [block, (first, end)]: the part of the memory that it reads
     hidden_blocks: np.uint64
     first_unit: np.uint64
@@ -42,6 +44,7 @@ def network_controller(
     bounds: tuple[tuple[float, ...], tuple[float, ...]],
     choices: int,
     sampling: bool,
+    stuck_after: int,
 ) -> Controller:
     """`layers` has the weights [network, unit, input] and the biases [network, unit] of each."""
     rows, blocks = [], []
@@ -63,6 +66,7 @@ def network_controller(
         (uint64(inputs.inverse[0]), uint64(inputs.inverse[1])),
         float32(inputs.inverse_shift),
         np.array(inputs.decays, np.float32),
+        float32(stuck_after),
         np.array(blocks, np.uint64),
         uint64(len(blocks) - count),
         uint64(blocks[0][1]),
@@ -72,12 +76,16 @@ def network_controller(
         choices,
         sampling,
     )
-    return Controller(_act, genomes, params, memory_size=end, state_fields={"steps": "i8"})
+    size = end + (3 * len(inputs.scale) if stuck_after else 0)
+    return Controller(_act, genomes, params, memory_size=size, state_fields={"steps": "i8"})
 
 
 @inline
 def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None:
     params, memory = agent.params, agent.memory
+    if params.stuck_after:
+        _silence_stuck(params, observation, memory)
+        observation = memory[len(memory) - len(params.scale) :]
     update_features(params, observation, memory, agent.state.steps == 0)
     row, unit = uint64(0), params.first_unit
     for block in range(uint64(len(params.blocks))):
@@ -94,6 +102,19 @@ def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None
         for i in range(uint64(len(params.low))):
             action[i] = min(max(memory[outputs + i], params.low[i]), params.high[i])
     agent.state.steps += 1
+
+
+@inline
+def _silence_stuck(params: _Params, observation: Array, memory: Array) -> None:
+    """The memory ends with the last observation, each value's repeats, and the result."""
+    count, zero = uint64(len(params.scale)), float32(0)
+    result = uint64(len(memory)) - count
+    repeats, last = result - count, result - count - count
+    for i in range(count):
+        value = observation[i]
+        repeated = memory[repeats + i] + float32(1) if value == memory[last + i] else zero
+        memory[last + i], memory[repeats + i] = value, repeated
+        memory[result + i] = value if repeated < params.stuck_after else zero
 
 
 @inline

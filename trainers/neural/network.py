@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.controller import Controller
 from trainers.c_source import CSource
 from trainers.fitness import Interface
@@ -21,6 +22,7 @@ from trainers.neural.to_c import network_source
 from trainers.trainer import Individual
 
 MAX_LAYERS, MAX_UNITS = 8, 1_024
+MAX_REPEATS = 1_000_000
 _LARGEST = float(np.finfo(np.float32).max)  # JSON has no infinity.
 _UNSET = np.zeros(0)  # It stands for parameters that are all 0.
 
@@ -34,6 +36,7 @@ class _Stored(msgspec.Struct, forbid_unknown_fields=True):
     discrete: bool
     sampling: bool
     parameters: bytes  # These are little-endian float32, which JSON holds in base64.
+    stuck_after: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,8 @@ class Network(Individual):
     discrete: bool
     sampling: bool  # A `Discrete` action is drawn from the softmax of the outputs.
     parameters: Array  # float32: for each layer, its weights [unit, input] and then its biases
+    # Unless this is 0, a value of the observation reads 0 once it has repeated so many times.
+    stuck_after: int = 0
 
     def __post_init__(self) -> None:
         if len(self.hidden) > MAX_LAYERS or not all(1 <= n <= MAX_UNITS for n in self.hidden):
@@ -65,6 +70,7 @@ class Network(Individual):
             raise ValueError("low and high must be the finite bounds of each number of an action")
         if self.discrete and (len(self.low) > 1 or self.low[0] % 1 or self.high[0] % 1):
             raise ValueError("a Discrete action has one low and one high, both whole numbers")
+        whole_number("stuck_after", self.stuck_after, 0, MAX_REPEATS)
         if self.parameters is not _UNSET:
             vars(self)["parameters"] = self._checked([self.parameters])[0]
         else:
@@ -131,7 +137,9 @@ class Network(Individual):
         """Of itself, or of networks like it that have the parameters [network, size]."""
         layers = self.layers(self._checked([self.parameters] if parameters is None else parameters))
         bounds = self.low, self.high
-        return network_controller(self.inputs, layers, bounds, self.choices, self.sampling)
+        return network_controller(
+            self.inputs, layers, bounds, self.choices, self.sampling, self.stuck_after
+        )
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
         """`exploring` overrides `sampling`."""
@@ -162,6 +170,8 @@ class Network(Individual):
             lines[-1] += (
                 f", of which {first} to {end - 1} become 1 / (x + {inputs.inverse_shift:g})"
             )
+        if self.stuck_after:
+            lines.append(f"a value that has repeated {self.stuck_after} times reads 0")
         lines += [f"their running means, with the decay {decay:g}" for decay in inputs.decays]
         for layer, units in enumerate(self.hidden):
             lines.append(f"{units} {'recurrent ' * (self.recurrent and not layer)}tanh units")

@@ -37,6 +37,9 @@ static void squash(float *values, int count) {{
     }}
 }}
 """
+_STUCK = """    if (x != state->last[i]) state->last[i] = x, state->repeats[i] = 0;
+    else if (state->repeats[i] < {count}) state->repeats[i]++;
+    if (state->repeats[i] == {count}) x = 0; /* A stuck sensor counts as a dead one. */"""
 _MEANS = """for (int mean = 0; mean < {count}; mean++) {{
     float *means = inputs + (mean + 1) * CONTROLLER_OBSERVATIONS;
     for (int i = 0; i < CONTROLLER_OBSERVATIONS; i++) {{
@@ -61,6 +64,14 @@ def network_source(network: "Network") -> CSource:
     tables = {"OFFSET": inputs.offset, "SCALE": inputs.scale, "LOW": network.low}
     act = ["float *inputs = state->values;", "(void)reward;"]
     act += ["for (int i = 0; i < CONTROLLER_OBSERVATIONS; i++) {", "    float x = observation[i];"]
+    state = f"uint64_t key, steps;\nfloat values[{width}]; /* what the first layer reads */"
+    reset = f"state->key = {'first_key(seed)' if samples else 'seed'};\nstate->steps = 0;\n"
+    reset += f"for (int i = 0; i < {width}; i++) state->values[i] = 0;"
+    if network.stuck_after:
+        state += "\nfloat last[CONTROLLER_OBSERVATIONS];\nint32_t repeats[CONTROLLER_OBSERVATIONS];"
+        reset += "\nfor (int i = 0; i < CONTROLLER_OBSERVATIONS; i++)"
+        reset += "\n    state->last[i] = 0, state->repeats[i] = 0;"
+        act.append(_STUCK.format(count=network.stuck_after))
     if first < end:
         shift = literal(float(inputs.inverse_shift))
         act.append(f"    if (i >= {first} && i < {end}) x = 1 / ((x < 0 ? 0 : x) + {shift});")
@@ -93,10 +104,9 @@ def network_source(network: "Network") -> CSource:
     return CSource(
         len(inputs.scale),
         len(network.low),
-        f"uint64_t key, steps;\nfloat values[{width}]; /* what the first layer reads */",
+        state,
         "".join(table("float", name, numbers) for name, numbers in tables.items()) + functions,
-        f"state->key = {'first_key(seed)' if samples else 'seed'};\nstate->steps = 0;\n"
-        f"for (int i = 0; i < {width}; i++) state->values[i] = 0;",
+        reset,
         "\n".join([*act, "state->steps++;"]),
         "It ignores the reward"
         + (". The seed decides its draws." if samples else " and the seed."),

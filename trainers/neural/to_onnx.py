@@ -32,6 +32,11 @@ _EXACT_LAYER = """
     twice = Add (p, p)  top = Mul (twice, q)  pp = Mul (p, p)  qq = Mul (q, q)
     bottom = Add (pp, qq)  layer1 = Div (top, bottom)
 """
+_STUCK = """
+    same = Equal (observation, old_latest)  more = Add (old_repeats, one)
+    repeats = Where (same, more, zero)  latest = Identity (observation)
+    sound = Less (repeats, stuck_after)  seen = Where (sound, observation, zero)
+"""
 _EXACT_CONSTANTS: dict[str, Any] = {
     **{"last_axis": [2], "input_axis": 1, "last": -1},
     **{"half": 0.5, "least": -TANH_LIMIT, "most": TANH_LIMIT},
@@ -41,19 +46,23 @@ _EXACT_CONSTANTS: dict[str, Any] = {
 
 
 def network_model(network: "Network") -> Any:
-    """Its memory has a 1 once the episode has begun, the running means, and the recurrent units."""
+    """Its memory has a 1 once the episode has begun, and then all that the network remembers."""
     inputs, count = network.inputs, len(network.inputs.scale)
     constants: dict[str, Any] = {"offset": inputs.offset, "scale": inputs.scale, "zero": 0.0}
     constants |= {"shift": float(inputs.inverse_shift), "low": network.low}
     constants["inverted"] = np.isin(range(count), range(*inputs.inverse))
     parts = {"begun": 1} | {f"mean{i}": count for i in range(len(inputs.decays))}
     parts |= {"units": network.hidden[0]} if network.recurrent else {}
+    if network.stuck_after:
+        parts |= {"latest": count, "repeats": count}
+        constants["stuck_after"] = float(network.stuck_after)
     constants |= {"sizes": list(parts.values()), "one": 1.0}
     lines = [
         f"{', '.join(f'old_{part}' for part in parts)} = Split <axis = 1> (memory, sizes)",
         "begun = Max (old_begun, one)",
-        "ranges = Max (observation, zero)  shifted = Add (ranges, shift)",
-        "inverses = Div (one, shifted)  x = Where (inverted, inverses, observation)",
+        _STUCK if network.stuck_after else "seen = Identity (observation)",
+        "ranges = Max (seen, zero)  shifted = Add (ranges, shift)",
+        "inverses = Div (one, shifted)  x = Where (inverted, inverses, seen)",
         "centred = Sub (x, offset)  inputs = Mul (centred, scale)",
     ]
     for i, decay in enumerate(inputs.decays):
