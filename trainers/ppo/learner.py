@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 from torch.nn.utils import parameters_to_vector
 
@@ -22,7 +24,7 @@ _LOGGED = ("approx_kl", "clip_fraction", "entropy_loss", "value_loss", "explaine
 class Learner:
     def __init__(self, settings: PPOSettings, env: FeatureVecEnv) -> None:
         self._rewards = VecNormalize(env, norm_obs=False, clip_reward=100, gamma=settings.discount)
-        with _seeded(np.random.default_rng(settings.seed)):
+        with _global_state(np.random.default_rng(settings.seed)):
             self._model = _PPO(
                 "MlpPolicy",
                 self._rewards,
@@ -33,6 +35,7 @@ class Learner:
                 gae_lambda=settings.gae_lambda,
                 clip_range=settings.clip_range,
                 ent_coef=settings.entropy_bonus,
+                rollout_buffer_class=_Buffer,
                 policy_kwargs={
                     "net_arch": list(settings.hidden),
                     "activation_fn": _Tanh,
@@ -51,7 +54,7 @@ class Learner:
         """Reset the envs, do so many updates, and return the last one's statistics."""
         model = self._model
         model.lr_schedule = lambda _: rate
-        with _seeded(generator):
+        with _global_state(generator):
             model.learn(updates * model.n_steps * model.n_envs, log_interval=None)
         return {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
 
@@ -86,17 +89,27 @@ class _PPO(PPO):  # type: ignore[misc]
         """The env keeps the statistics of episodes, which spares a loop over its sub-envs."""
 
 
+class _Buffer(RolloutBuffer):  # type: ignore[misc]
+    def get(self, batch_size: int) -> Iterator[Any]:
+        """Shuffled batches, for which each action's data is copied once, and not three times."""
+        scalars = self.values, self.log_probs, self.advantages, self.returns
+        arrays = self.observations, self.actions, *scalars
+        tensors = [torch.as_tensor(array, dtype=torch.float32).flatten(0, 1) for array in arrays]
+        for batch in torch.randperm(len(tensors[0])).split(batch_size):
+            yield RolloutBufferSamples(*(tensor.index_select(0, batch) for tensor in tensors))
+
+
 class _Tanh(torch.nn.Module):  # type: ignore[misc]
     def forward(self, values: Any) -> Any:
-        return _TanhBySigmoid.apply(values)
+        return _NumPyTanh.apply(values)
 
 
-class _TanhBySigmoid(torch.autograd.Function):  # type: ignore[misc]
-    """On some processors torch's own tanh takes ten times as long as its sigmoid."""
+class _NumPyTanh(torch.autograd.Function):  # type: ignore[misc]
+    """On some processors torch's own tanh takes ten times as long as NumPy's."""
 
     @staticmethod
     def forward(context: Any, values: Any) -> Any:
-        context.save_for_backward(result := values.mul(2).sigmoid_().mul_(2).sub_(1))
+        context.save_for_backward(result := torch.from_numpy(np.tanh(values.numpy(force=True))))
         return result
 
     @staticmethod
@@ -110,15 +123,13 @@ def _batch_size(most: int, actions: int) -> int:
 
 
 @contextlib.contextmanager
-def _seeded(generator: np.random.Generator) -> Iterator[None]:
-    """SB3 draws from the global generators, so they are seeded here and put back afterwards."""
-    numpy_state, threads = np.random.get_state(), torch.get_num_threads()
-    try:
-        with torch.random.fork_rng([]):
-            torch.set_num_threads(1)  # More gain little, and would change the result.
-            torch.manual_seed(generator.integers(2**63))
-            np.random.seed(generator.integers(2**32))
-            yield
-    finally:
-        np.random.set_state(numpy_state)
-        torch.set_num_threads(threads)
+def _global_state(generator: np.random.Generator) -> Iterator[None]:
+    """Seed the global generators that SB3 draws from and set torch up, and then undo it all."""
+    with contextlib.ExitStack() as undo:
+        undo.enter_context(torch.random.fork_rng([]))
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.manual_seed(generator.integers(2**63))
+        torch.set_num_threads(1)  # More gain little, and would change the result.
+        torch.set_float32_matmul_precision("medium")  # This is bfloat16, where that is quicker.
+        yield
