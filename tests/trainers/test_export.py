@@ -18,6 +18,7 @@ from gym_robust_nav.task import TASKS
 from trainers import Inputs, Network, load_champion, load_policy
 from trainers.champion import SHIPPED, Champion
 from trainers.cli import main
+from trainers.neural.dead_beams import Lidar
 
 GCC = ["gcc", "-std=c99", "-Wall", "-Werror", "-pedantic", "-O2", "-shared", "-fPIC"]
 SEEDS = 0, 2**63 + 5
@@ -127,6 +128,25 @@ def test_a_network_in_onnxruntime_acts_alike(name):
             given = {"observation": observation[None], "memory": memory}
             action, memory = session.run(["action", "next_memory"], given)
             assert np.abs(action[0] - expected).max() <= 1e-4
+
+
+def test_dead_beams_are_filled_in_exactly_alike_in_c_and_in_onnxruntime():
+    """The network only copies its inputs, so any wrong beam shows."""
+    values = gym.spaces.Box(-np.inf, np.inf, (20,))
+    network = Network.for_spaces(values, values, ())
+    network = dataclasses.replace(network, stuck_after=3, lidar=Lidar(16, -2, 0.25, 0.1, 0.4))
+    network.layers()[0][0][:] = np.eye(20)
+    Champion("ppo", None, {}, 1, {"return": 0}, network).save(Path("champion.json"))
+    library, state, policy = build("champion.json"), dirty_state(), network.policy()
+    session, memory = open_onnx("champion.json")
+    library.controller_reset(state, ctypes.c_uint64(0))
+    policy.reset([0])
+    generator, seen, action = np.random.default_rng(0), *np.ones((2, 1, 20), np.float32)
+    for _ in range(500):
+        np.copyto(seen, generator.uniform(-0.2, 2, 20).clip(0, 1), where=generator.random(20) < 0.3)
+        library.controller_act(state, seen.ctypes, ctypes.c_float(0), action.ctypes)
+        in_onnx, memory = session.run(None, {"observation": seen, "memory": memory})
+        np.testing.assert_array_equal([action, in_onnx], [policy.act(seen)] * 2)
 
 
 def test_a_recurrent_network_in_onnxruntime_never_drifts():

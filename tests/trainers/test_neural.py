@@ -9,10 +9,11 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 from gym_robust_nav import KHEPERA_V1, LIDAR, NAVIGATION
-from gym_robust_nav.maps import Map
+from gym_robust_nav.maps import Disc, Map
 from gym_robust_nav.maps.frame import Frame
 from tests.trainers import small
 from trainers import score
+from trainers.neural.dead_beams import Lidar
 from trainers.neural.inputs import Inputs
 from trainers.neural.network import Network
 
@@ -82,6 +83,41 @@ def test_numpy_gives_the_compiled_features_exactly():
         np.testing.assert_array_equal(features, compiled)
 
 
+def filling(lidar, values):
+    """A policy whose action is the observation with its dead beams filled in."""
+    space = Box(-np.inf, np.inf, (values,))
+    network = Network.for_spaces(space, space, ())
+    network.layers()[0][0][:] = np.eye(values)
+    return dataclasses.replace(network, stuck_after=2, lidar=lidar).policy()
+
+
+def test_a_few_dead_beams_meet_a_wall_between_their_neighbours_and_many_do_not():
+    seen = np.random.default_rng(0).uniform(0.2, 0.9, (3, 1, 18)).astype(np.float32)
+    seen[..., [0, 3, 4, *range(9, 14)]] = 1
+    seen[2, 0, 7] = 0
+    seen[..., 16:] = 0.5  # The speeds repeat too, but are no beams.
+    # Each step carries every earlier point out of range.
+    first, second, third = play(filling(Lidar(16, -1, 0.1, 10, 0), 18), seen)[:, 0]
+    assert (first == seen[0]).all() and (second == seen[1]).all()
+    kept = np.setdiff1d(range(18), [0, 3, 4, 7])
+    np.testing.assert_allclose(1 / third, np.interp(range(18), kept, 1 / seen[2, 0, kept]), 1e-6)
+
+
+def test_a_post_that_enters_a_blind_sector_is_still_seen_where_it_is():
+    blind = {"kind": "stuck", "sensor": list(range(26, 38)), "value": 1}
+    arena = Map((40, 40), [Disc((22, 21.4), 0.15)])
+    keywords = {"start": (20, 20, 0), "target": (30, 20), "faults": blind, "fault_info": True}
+    env = gym.make(LIDAR, robot="jackal", map=arena, **keywords)
+    policy, observation = filling(Lidar.of(env.unwrapped.task), 69), env.reset(seed=0)[0]
+    policy.reset([0])
+    for _ in range(10):
+        policy.act(observation[None])
+        observation, *_, info = env.step([0.4, 0.2])
+    filled, true = policy.act(observation[None])[0, :64], info["true_observation"][:64]
+    assert observation[:64].min() == 1 and true.min() < 0.4
+    assert abs(filled.argmin() - true.argmin()) <= 1 and abs(filled.min() - true.min()) < 0.01
+
+
 def test_tanh_is_exact_to_its_stated_error():
     wide = Box(-np.inf, np.inf, (1,))
     network = Network.for_spaces(wide, wide, (1,)).with_parameters([1, 0, 1, 0])
@@ -114,6 +150,7 @@ def test_a_network_survives_json():
         ({"high": [1]}, "low and high"),
         ({"discrete": True}, "Discrete"),
         ({"inputs": {"offset": [0] * 5, "scale": [1] * 5, "inverse": [0, 6]}}, "inverse"),
+        ({"lidar": vars(Lidar(4, 0, 0.1, 0.1, 0.1))}, "an input for each beam"),
         ({"inputs": {"offset": [0] * 4, "scale": [1] * 5}}, "offset and scale"),
     ],
 )

@@ -9,6 +9,7 @@ from gym_robust_nav import rng
 from gym_robust_nav._native import Array, float32, inline, routine, uint64
 from gym_robust_nav._native.memory import aligned_zeros, on_stack
 from gym_robust_nav.sim.controller import Agent, Controller
+from trainers.neural import dead_beams
 from trainers.neural.inputs import TINY, Inputs
 
 BLOCK = 8
@@ -26,8 +27,9 @@ class _Params(NamedTuple):
     inverse_shift: np.float32
     decays: Array
     stuck_after: np.float32
+    lidar: dead_beams.Geometry  # It has no beams if none are to be filled in.
     # An agent's memory holds the features, the recurrent units' last values, each block, and then
-    # what `_silence_stuck` keeps.
+    # what `dead_beams.fill` and `_silence_stuck` keep.
     blocks: Array  # uint64 [block, (first, end)]: the part of the memory that it reads
     hidden_blocks: np.uint64
     first_unit: np.uint64
@@ -45,6 +47,7 @@ def network_controller(
     choices: int,
     sampling: bool,
     stuck_after: int,
+    lidar: dead_beams.Lidar | None,
 ) -> Controller:
     """`layers` has the weights [network, unit, input] and the biases [network, unit] of each."""
     rows, blocks = [], []
@@ -67,6 +70,7 @@ def network_controller(
         float32(inputs.inverse_shift),
         np.array(inputs.decays, np.float32),
         float32(stuck_after),
+        (lidar or dead_beams.Lidar(0, 0, 0, 0, 0)).geometry(),
         np.array(blocks, np.uint64),
         uint64(len(blocks) - count),
         uint64(blocks[0][1]),
@@ -76,17 +80,14 @@ def network_controller(
         choices,
         sampling,
     )
-    size = end + (3 * len(inputs.scale) if stuck_after else 0)
+    size = end + len(inputs.scale) * (dead_beams.MEMORY * bool(lidar) + 3 * bool(stuck_after))
     return Controller(_act, genomes, params, memory_size=size, state_fields={"steps": "i8"})
 
 
 @inline
 def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None:
     params, memory = agent.params, agent.memory
-    if params.stuck_after:
-        _silence_stuck(params, observation, memory)
-        observation = memory[len(memory) - len(params.scale) :]
-    update_features(params, observation, memory, agent.state.steps == 0)
+    observe(params, observation, memory, agent.state.steps == 0)
     row, unit = uint64(0), params.first_unit
     for block in range(uint64(len(params.blocks))):
         first, end = params.blocks[block, 0], params.blocks[block, 1]
@@ -105,6 +106,20 @@ def _act(agent: Agent, observation: Array, reward: float, action: Array) -> None
 
 
 @inline
+def observe(params: _Params, observation: Array, memory: Array, fresh: bool) -> None:
+    """Put the features at the start of an agent's memory, which is 0 as an episode begins."""
+    seen = observation
+    if params.stuck_after:
+        _silence_stuck(params, observation, memory)
+        seen = memory[len(memory) - len(params.scale) :]
+    if len(params.lidar.cos):
+        filled = memory[params.first_unit + uint64(len(params.blocks) * BLOCK) :]
+        dead_beams.fill(params.lidar, observation, seen, filled)
+        seen = filled
+    _update_features(params, seen, memory, fresh)
+
+
+@inline
 def _silence_stuck(params: _Params, observation: Array, memory: Array) -> None:
     """The memory ends with the last observation, each value's repeats, and the result."""
     count, zero = uint64(len(params.scale)), float32(0)
@@ -118,7 +133,7 @@ def _silence_stuck(params: _Params, observation: Array, memory: Array) -> None:
 
 
 @inline
-def update_features(params: _Params, observation: Array, features: Array, fresh: bool) -> None:
+def _update_features(params: _Params, observation: Array, features: Array, fresh: bool) -> None:
     """This is `Inputs.features`, for one agent."""
     count = uint64(len(params.scale))
     for i in range(count):

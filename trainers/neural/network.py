@@ -17,6 +17,7 @@ from gym_robust_nav.sim.controller import Controller
 from trainers.c_source import CSource
 from trainers.fitness import Interface
 from trainers.neural.controller import network_controller
+from trainers.neural.dead_beams import Lidar
 from trainers.neural.inputs import Inputs
 from trainers.neural.to_c import network_source
 from trainers.trainer import Individual
@@ -37,6 +38,7 @@ class _Stored(msgspec.Struct, forbid_unknown_fields=True):
     sampling: bool
     parameters: bytes  # These are little-endian float32, which JSON holds in base64.
     stuck_after: int = 0
+    lidar: Lidar | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class Network(Individual):
     parameters: Array  # float32: for each layer, its weights [unit, input] and then its biases
     # Unless this is 0, a value of the observation reads 0 once it has repeated so many times.
     stuck_after: int = 0
+    # With this, beams that then read 0 are filled in, and the other values stay as they were given.
+    lidar: Lidar | None = None
 
     def __post_init__(self) -> None:
         if len(self.hidden) > MAX_LAYERS or not all(1 <= n <= MAX_UNITS for n in self.hidden):
@@ -71,6 +75,8 @@ class Network(Individual):
         if self.discrete and (len(self.low) > 1 or self.low[0] % 1 or self.high[0] % 1):
             raise ValueError("a Discrete action has one low and one high, both whole numbers")
         whole_number("stuck_after", self.stuck_after, 0, MAX_REPEATS)
+        if self.lidar and not 0 < self.lidar.beams <= len(self.inputs.scale) - 2:
+            raise ValueError("a lidar needs an input for each beam, and two more for the speeds")
         if self.parameters is not _UNSET:
             vars(self)["parameters"] = self._checked([self.parameters])[0]
         else:
@@ -138,7 +144,7 @@ class Network(Individual):
         layers = self.layers(self._checked([self.parameters] if parameters is None else parameters))
         bounds = self.low, self.high
         return network_controller(
-            self.inputs, layers, bounds, self.choices, self.sampling, self.stuck_after
+            self.inputs, layers, bounds, self.choices, self.sampling, self.stuck_after, self.lidar
         )
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
@@ -171,7 +177,10 @@ class Network(Individual):
                 f", of which {first} to {end - 1} become 1 / (x + {inputs.inverse_shift:g})"
             )
         if self.stuck_after:
-            lines.append(f"a value that has repeated {self.stuck_after} times reads 0")
+            what = "beam" if self.lidar else "value"
+            lines.append(f"a {what} that has repeated {self.stuck_after} times reads 0")
+        if self.lidar:
+            lines.append("a beam that reads 0 is filled in from earlier scans and its neighbours")
         lines += [f"their running means, with the decay {decay:g}" for decay in inputs.decays]
         for layer, units in enumerate(self.hidden):
             lines.append(f"{units} {'recurrent ' * (self.recurrent and not layer)}tanh units")

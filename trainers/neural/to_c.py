@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from trainers.c_source import RANDOM, CSource, literal, table
+from trainers.neural import dead_beams
 from trainers.neural.controller import TANH_LIMIT, TANH_P, TANH_Q
 from trainers.neural.inputs import TINY
 
@@ -40,6 +41,11 @@ static void squash(float *values, int count) {{
 _STUCK = """    if (x != state->last[i]) state->last[i] = x, state->repeats[i] = 0;
     else if (state->repeats[i] < {count}) state->repeats[i]++;
     if (state->repeats[i] == {count}) x = 0; /* A stuck sensor counts as a dead one. */"""
+_FILL = """    sound[i] = x, inputs[i] = observation[i];
+}
+fill_dead_beams(inputs, sound, state->xs, state->ys);
+for (int i = 0; i < CONTROLLER_OBSERVATIONS; i++) {
+    float x = inputs[i];"""
 _MEANS = """for (int mean = 0; mean < {count}; mean++) {{
     float *means = inputs + (mean + 1) * CONTROLLER_OBSERVATIONS;
     for (int i = 0; i < CONTROLLER_OBSERVATIONS; i++) {{
@@ -72,6 +78,12 @@ def network_source(network: "Network") -> CSource:
         reset += "\nfor (int i = 0; i < CONTROLLER_OBSERVATIONS; i++)"
         reset += "\n    state->last[i] = 0, state->repeats[i] = 0;"
         act.append(_STUCK.format(count=network.stuck_after))
+    if network.lidar:
+        beams = network.lidar.beams
+        state += f"\nfloat xs[{beams}], ys[{beams}]; /* the point that each beam last met */"
+        reset += f"\nfor (int i = 0; i < {beams}; i++) state->xs[i] = state->ys[i] = 0;"
+        act.insert(2, "float sound[CONTROLLER_OBSERVATIONS];")
+        act.append(_FILL)
     if first < end:
         shift = literal(float(inputs.inverse_shift))
         act.append(f"    if (i >= {first} && i < {end}) x = 1 / ((x < 0 ? 0 : x) + {shift});")
@@ -101,6 +113,7 @@ def network_source(network: "Network") -> CSource:
 
     functions = _LAYER + _CLIP * bool(network.hidden or not network.discrete)
     functions += _TANH * bool(network.hidden) + RANDOM * samples
+    functions += dead_beams.c_definitions(network.lidar) if network.lidar else ""
     return CSource(
         len(inputs.scale),
         len(network.low),

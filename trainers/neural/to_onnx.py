@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from trainers.neural import dead_beams
 from trainers.neural.controller import TANH_LIMIT, TANH_P, TANH_Q
 
 try:
@@ -56,13 +57,19 @@ def network_model(network: "Network") -> Any:
     if network.stuck_after:
         parts |= {"latest": count, "repeats": count}
         constants["stuck_after"] = float(network.stuck_after)
+    filling = "filled = Identity (seen)"
+    if network.lidar:
+        parts |= dict.fromkeys(("xs", "ys"), network.lidar.beams)
+        filling, more = dead_beams.onnx_nodes(network.lidar, count)
+        constants |= more
     constants |= {"sizes": list(parts.values()), "one": 1.0}
     lines = [
         f"{', '.join(f'old_{part}' for part in parts)} = Split <axis = 1> (memory, sizes)",
         "begun = Max (old_begun, one)",
         _STUCK if network.stuck_after else "seen = Identity (observation)",
-        "ranges = Max (seen, zero)  shifted = Add (ranges, shift)",
-        "inverses = Div (one, shifted)  x = Where (inverted, inverses, seen)",
+        filling,
+        "ranges = Max (filled, zero)  shifted = Add (ranges, shift)",
+        "inverses = Div (one, shifted)  x = Where (inverted, inverses, filled)",
         "centred = Sub (x, offset)  inputs = Mul (centred, scale)",
     ]
     for i, decay in enumerate(inputs.decays):

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from gym_robust_nav._native import Array, kernel
 from gym_robust_nav.wrappers.vector import autoreset_mode_of
 from trainers.fitness import Envs, reset_with
-from trainers.neural.controller import update_features
+from trainers.neural.controller import observe
 from trainers.neural.network import Network
 
 
@@ -24,7 +24,8 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
         self._envs, self._repeat = envs, action_repeat
         self.use_inputs_of(network)
         size = network.inputs.size
-        self._features = np.zeros((envs.num_envs, size), np.float32)
+        self._memory = np.zeros((envs.num_envs, network.controller().memory_size), np.float32)
+        self._features = self._memory[:, :size]
         self._mode, actions = autoreset_mode_of(envs), envs.single_action_space
         self._first_action = actions.start if isinstance(actions, spaces.Discrete) else 0
         if isinstance(actions, spaces.Discrete):
@@ -59,9 +60,9 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
                     "terminal_observation": self._latest[env],
                 }
             dones |= ended
-        if not math.isfinite(totals.sum() + self._features.sum()):
-            raise ValueError("the env returned a reward or an observation that is NaN or infinite")
         self._latest = self._features.copy()
+        if not math.isfinite(totals.sum() + self._latest.sum()):
+            raise ValueError("the env returned a reward or an observation that is NaN or infinite")
         # A sub-env that spends its next step on a reset must not teach the value of a real state.
         self._latest[self._waiting] = 0
         return self._latest, totals, dones, infos
@@ -86,7 +87,7 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
         observations = np.require(observations, np.float32, ["C", "A", "W"])
         if observations.shape != (self.num_envs, len(self._params.scale)):
             raise ValueError(f"the env's observations have the wrong shape, {observations.shape}")
-        _update_all(self._params, observations, self._features, fresh)
+        _observe_all(self._params, observations, self._memory, fresh)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self, attr_name)] * self.num_envs
@@ -98,6 +99,8 @@ class FeatureVecEnv(VecEnv):  # type: ignore[misc]
 
 
 @kernel
-def _update_all(params: Any, observations: Array, features: Array, fresh: Array) -> None:
-    for env in range(len(features)):
-        update_features(params, observations[env], features[env], fresh[env])
+def _observe_all(params: Any, observations: Array, memory: Array, fresh: Array) -> None:
+    for env in range(len(memory)):
+        if fresh[env]:
+            memory[env] = 0
+        observe(params, observations[env], memory[env], fresh[env])
