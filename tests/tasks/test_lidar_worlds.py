@@ -190,6 +190,22 @@ def test_people_walk_between_free_places_and_never_into_a_robot_that_stands(sett
         assert shapely.distance(lines, robot).min() > PERSON + env.task.radius
 
 
+def test_people_keep_out_of_drifting_obstacles_and_step_away_from_one_that_meets_them():
+    env = make(map="field", coverage=0.15, people=10, disturbance=0.5, drift_every=20)
+    env.reset(seed=0)
+    tracks, met = [env.world.obstacle_positions[-10:]], 0
+    for _ in range(400):
+        assert not env.step([0, 0])[2]
+        world = env.world
+        tracks.append(world.obstacle_positions[-10:])
+        solid = oracle.solid(Map(world.size, [], world.obstacles[:-10]))
+        before, after = shapely.distance(shapely.points(tracks[-2:]), solid)
+        assert (after > np.minimum(before, PERSON) - 1e-3).all()
+        met += (before < PERSON).sum()
+    assert 0 < met < 400  # of 4,000 places
+    assert (np.diff(tracks[-150:], axis=0).any(axis=2).mean(axis=0) > 0.1).all()
+
+
 def test_people_begin_on_a_thickets_course():
     env = make(map="thicket", people=30)
     env.reset(seed=0)

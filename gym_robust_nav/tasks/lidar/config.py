@@ -156,6 +156,7 @@ class LidarNav(Task):
         least, most = self.target_distance
         return {
             "world": self._world,
+            "drifts": bool(self.drift_every),
             "target_distance": (max(least, 1.01 * self.target_radius), most),
             "max_speed": model.max_speed,
             "max_turn_rate": model.max_turn_rate,

@@ -43,6 +43,8 @@ def add_people(params: Params, world: World, memory: Array, key: rng.Key) -> boo
 def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Key) -> None:
     apart = RADIUS + world.scene.radius + _ROOM
     limit, out_of_reach = apart**2, (apart + FASTEST * params.dt) ** 2
+    if params.drifts:
+        _stop_at_moved_obstacles(params, world, memory)
     for i in range(params.people):
         person = memory[NUMBERS * i :]
         if person[STEPS_LEFT] < 1:
@@ -65,6 +67,21 @@ def walk(params: Params, world: World, memory: Array, robots: Array, key: rng.Ke
         move_disc(world, int(person[SHAPE]), person[X], person[Y])
 
 
+def _stop_at_moved_obstacles(params: Params, world: World, memory: Array) -> None:
+    _hide_people(params, world, memory)
+    for i in range(params.people):
+        person = memory[NUMBERS * i :]
+        room = _room_at(world, person[X] + person[STEP_X], person[Y] + person[STEP_Y])
+        if room < 0 and room < _room_at(world, person[X], person[Y]):
+            person[STEPS_LEFT] = 0
+
+
+def _hide_people(params: Params, world: World, memory: Array) -> None:
+    """People ignore each other, or two who stopped in one place would be stuck there for good."""
+    for i in range(params.people):
+        move_disc(world, int(memory[NUMBERS * i + SHAPE]), _AWAY, _AWAY)
+
+
 def _plan_walk(params: Params, world: World, memory: Array, person: Array, key: rng.Key) -> None:
     """Pick a direction and a speed, and find how far that way is free."""
     angle, speed = (
@@ -72,13 +89,12 @@ def _plan_walk(params: Params, world: World, memory: Array, person: Array, key: 
         SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key),
     )
     cos, sin, free, last_room = math.cos(angle), math.sin(angle), 0.0, 0.0
-    # People ignore each other, or two who stopped in one place would be stuck there for good.
-    for i in range(params.people):
-        move_disc(world, int(memory[NUMBERS * i + SHAPE]), _AWAY, _AWAY)
+    _hide_people(params, world, memory)
     while free < _LONGEST_WALK:
-        # Any stride within the room at its start is free. The first may begin close to a wall.
+        # Any stride within the room at its start is free. A walk may begin close to a wall, or
+        # against an obstacle that has drifted, and must then lead away from it.
         room = _room_at(world, person[X] + free * cos, person[Y] + free * sin)
-        if free > 0 and (room < 0 or room < min(last_room, 2 * _ROOM)):
+        if free > 0 and room < min(last_room, 2 * _ROOM):
             break
         free, last_room = free + max(room, 0.0) + _ROOM / 2, room
     stride = speed * params.dt
