@@ -127,7 +127,7 @@ def find_suites(
     for item in _items(given, task, unfit):
         if isinstance(item, Suite):
             suites.append(item)
-        elif isinstance(item, os.PathLike) or (isinstance(item, str) and item.endswith(".toml")):
+        elif isinstance(item, os.PathLike) or str(item).lower().endswith(".toml"):
             suites.append(read_suite(item))
         elif isinstance(item, str):
             usual = [name for name in task.usual_suites if name not in unfit]

@@ -9,7 +9,7 @@ from gym_robust_nav._native import Record
 from gym_robust_nav._native.packed import Bound, Packed
 from gym_robust_nav.geometry.neighbours import neighbour_list
 from gym_robust_nav.geometry.reachability import new_search
-from gym_robust_nav.geometry.scene import Scene
+from gym_robust_nav.geometry.scene import HOME, Scene
 from gym_robust_nav.maps.base import read_pose
 from gym_robust_nav.sim.reset import (
     HEADING,
@@ -67,6 +67,7 @@ def explain_failure(
     if outcome == NO_LAYOUT:
         scenario.lay_out(setup, int(env["seed"]), -1 - int(env["episode"]))
     if outcome == NO_VARIANT and (cause := scenario.task.why_generate_fails()):
+        scenario.check(setup, HOME, names)  # A given place may be inside the map's own shapes.
         raise ValueError(f"none of {VARIANTS_TRIED:,} generated worlds would do: {cause}")
     if outcome == NO_VARIANT:
         raise ValueError(

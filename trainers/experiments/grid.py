@@ -90,7 +90,7 @@ def _expand(file: SweepFile, home: Path) -> Grid:
     if file.episodes and not file.suite:
         raise ValueError("episodes is for a suite: name one, or move episodes under [settings]")
     suite: Any = file.suite
-    if suite and suite.endswith(".toml"):
+    if suite and suite.lower().endswith(".toml"):
         suite = read_suite(home / suite)
 
     cells, tried, env_id = [], set(), stored_env_id(file.env, {})

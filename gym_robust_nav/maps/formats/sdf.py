@@ -18,6 +18,7 @@ from gym_robust_nav.settings import unknown_name
 
 SKIP_ADVICE = "leave the model out with Map.load(path, skip=[NAME])"
 _SEARCH_PATHS = "GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH"
+_LARGEST = 10**9  # Products of such numbers cannot overflow.
 _SCENERY = "sun", "ground_plane", "ground plane"  # Gazebo's own models, which block nothing
 
 
@@ -64,7 +65,10 @@ def read_numbers(element: Element | None, tag: str, default: str | None, count: 
     text = ((element is not None and element.findtext(tag)) or "").strip() or default or ""
     if len(words := text.split()) != count:
         raise ValueError(f"<{tag}> must hold {count} number{'s' * (count > 1)}, not {text[:60]!r}")
-    return np.array([read_number(f"each part of <{tag}>", word) for word in words])
+    values = np.array([read_number(f"each part of <{tag}>", word) for word in words])
+    if np.abs(values).max() > _LARGEST:
+        raise ValueError(f"<{tag}> must be within ±{_LARGEST:,}, not {text[:60]!r}")
+    return values
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.conditions import Condition
@@ -20,6 +21,7 @@ START, TARGET = (-2.25, 3.0, 1.57), (-2.25, 13.0)
 _TIME_LIMIT = 100.0
 _TOP_SPEED = 2.0
 _CELL, _FIRST_CELL = 0.15, (-4.575, 5.075)  # The reference paths are lists of cells.
+_MOST_CELLS = 1_000
 _IN_A_CLONE = "jackal_helper/worlds/BARN"
 _CAUTION = (
     "BARN is run here in a kinematic world, without inertia, skid or errors of localisation. This "
@@ -31,10 +33,11 @@ def reference_time(world: Path) -> float:
     """The seconds that a world's reference path takes at the Jackal's top speed."""
     path = world.parent / "path_files" / f"{world.stem.replace('world', 'path')}.npy"
     try:
-        cells = np.load(path).astype(float)
-    except (OSError, ValueError, EOFError) as error:
+        with path.open("rb") as file:
+            cells = read_array(file).astype(float, casting="safe")
+    except Exception as error:  # NumPy's reader has a dozen types of error.
         raise ValueError(f"the reference path {path} cannot be read: {error}") from None
-    if cells.shape[1:] != (2,) or not np.isfinite(cells).all():
+    if cells.shape[1:] != (2,) or not (np.abs(cells) < _MOST_CELLS).all():
         raise ValueError(f"the reference path {path} must be a list of cells (a, b)")
     points = np.vstack([START[:2], cells * _CELL + _FIRST_CELL, TARGET])
     return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum() / _TOP_SPEED)
