@@ -2,8 +2,26 @@
 
 import gymnasium as gym
 import numpy as np
+import pytest
 
-from gym_robust_nav import LIDAR, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, LIDAR, NAVIGATION
+
+# Each task, with what it needs so that obstacles can move and everything else is in use.
+TASKS = {
+    NAVIGATION: {},
+    KHEPERA: {},
+    KHEPERA_V1: {},
+    LIDAR: {"map": "field", "coverage": 0.05, "people": 2},
+}
+each_task = pytest.mark.parametrize("env_id", TASKS)
+
+
+def make(env_id, *limit, **settings):
+    return gym.make(env_id, *limit, **TASKS[env_id] | settings)
+
+
+def make_vec(env_id, *lanes, **settings):
+    return gym.make_vec(env_id, *lanes, **TASKS[env_id] | settings)
 
 
 def script(env_id, steps, seed=0):

@@ -19,10 +19,14 @@ CHILDREN = """
     import numpy as np
 
     def episode():
-        envs = gym.make_vec("gym_robust_nav:KheperaWallFollow-v0", 2_048, threads=2, disturbance=1)
-        envs.reset(seed=0)
-        seen = [envs.step(np.ones((2_048, 2)))[0] for _ in range(5)]
-        return hashlib.sha256(np.array(seen)).hexdigest()
+        digest = hashlib.sha256()
+        tasks = {"KheperaWallFollow": {"disturbance": 1}, "LidarNav": {"people": 2}}
+        for name, keywords in tasks.items():
+            envs = gym.make_vec(f"gym_robust_nav:{name}-v0", 2_048, threads=2, **keywords)
+            envs.reset(seed=0)
+            for _ in range(5):
+                digest.update(envs.step(np.ones((2_048, 2)))[0])
+        return digest.hexdigest()
 
     if __name__ == "__main__":
         print(episode())

@@ -9,17 +9,18 @@ import pytest
 from gym_robust_nav import KHEPERA, NAVIGATION, wrappers
 from gym_robust_nav.multi_agent import parallel_env
 from gym_robust_nav.wrappers import parallel
+from tests.episodes import TASKS, each_task, make, make_vec
 from tests.wrappers.lanes import FAULTS, assert_same, random_actions
 
 SETTINGS = {"disturbance": 1, "drift_every": 7, "faults": FAULTS[:3], "render_mode": "rgb_array"}
 FORMS = {
-    "single": (lambda env_id: gym.make(env_id, 9, **SETTINGS), wrappers.BreakSensors),
+    "single": (lambda env_id: make(env_id, 9, **SETTINGS), wrappers.BreakSensors),
     "vector": (
-        lambda env_id: gym.make_vec(env_id, 3, max_episode_steps=9, **SETTINGS),
+        lambda env_id: make_vec(env_id, 3, max_episode_steps=9, **SETTINGS),
         wrappers.vector.BreakSensors,
     ),
     "parallel": (
-        lambda env_id: parallel_env(env_id, 3, max_cycles=9, **SETTINGS),
+        lambda env_id: parallel_env(env_id, 3, max_cycles=9, **TASKS[env_id], **SETTINGS),
         parallel.BreakSensors,
     ),
 }
@@ -41,8 +42,8 @@ def go_on(env):
 
 
 def under_way(env_id, form, wrapped):
-    make, wrap = FORMS[form]
-    env = wrap(make(env_id), FAULTS[3:]) if wrapped else make(env_id)
+    build, wrap = FORMS[form]
+    env = wrap(build(env_id), FAULTS[3:]) if wrapped else build(env_id)
     env.reset(seed=0)
     run(env, 4)
     return env
@@ -50,7 +51,7 @@ def under_way(env_id, form, wrapped):
 
 @every_env
 @wrapped_or_not
-@pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
+@each_task
 @pytest.mark.parametrize("memory", [bytes, lambda buffer: buffer], ids=["read-only", "shared"])
 def test_out_of_band_buffers_are_never_written_to(env_id, form, wrapped, memory):
     env, buffers = under_way(env_id, form, wrapped), []

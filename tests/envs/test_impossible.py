@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, LIDAR, NAVIGATION
 from gym_robust_nav.maps import Disc, Map, Polygon
 from tests.oracles.geometry import Solids
 
@@ -35,6 +35,9 @@ PILLAR = Map((100, 100), obstacles=[Disc((50, 50), 20)], start=(10, 10, 0), targ
         (KHEPERA, {"map": Map((50, 50)), "start": "anywhere"}, "no room"),
         (KHEPERA, {"map": Map((70, 70))}, "no room"),
         (KHEPERA, {"map": Map((70, 70)), "start": "fixed"}, "no room"),
+        (LIDAR, {"map": "field", "coverage": 0.9}, "obstacles fit"),
+        (LIDAR, {"map": Map((0.4, 3)), "people": 1}, "no room for 1 people"),
+        (LIDAR, {"map": Map((3, 3)), "target_distance": (5, 6)}, "a target must be 5 m away"),
     ],
 )
 def test_impossible_worlds(make, env_id, settings, message):

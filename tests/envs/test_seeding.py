@@ -7,20 +7,19 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.wrappers import BreakSensors, vector
-from tests.episodes import observe, script
+from tests.episodes import each_task, make, make_vec, observe, script
 
-both = pytest.mark.parametrize("env_id", [NAVIGATION, KHEPERA])
 RANDOM = {"disturbance": 1, "faults": {"kind": "noise", "sensor": "random", "value": 0.1}}
 
 
-@both
+@each_task
 def test_batch_size_and_threads_change_nothing(env_id):
-    actions, alone = script(env_id, 40), gym.make(env_id, drift_every=25, **RANDOM)
+    actions, alone = script(env_id, 40), make(env_id, drift_every=25, **RANDOM)
     for lanes, threads in (1, 1), (64, 1), (2_049, 2):  # small batches stay on one thread
-        envs = gym.make_vec(env_id, lanes, threads=threads, drift_every=25, **RANDOM)
+        envs = make_vec(env_id, lanes, threads=threads, drift_every=25, **RANDOM)
         seen = [envs.reset(seed=7)[0], *(envs.step(np.repeat([a], lanes, 0))[0] for a in actions)]
         for lane in {0, lanes // 2, lanes - 1}:
             assert (
@@ -29,9 +28,9 @@ def test_batch_size_and_threads_change_nothing(env_id):
             )
 
 
-@both
+@each_task
 def test_every_bit_of_a_seed_counts(env_id):
-    env, worlds = gym.make(env_id, **RANDOM), set()
+    env, worlds = make(env_id, **RANDOM), set()
     seeds = [0, 1, 2**32, 2**63 - 1, 2**63, 2**64 - 1, 2**64, 10**30]
     for seed in seeds:
         env.reset(seed=seed)
@@ -39,9 +38,9 @@ def test_every_bit_of_a_seed_counts(env_id):
     assert len(worlds) == len(seeds)
 
 
-@both
+@each_task
 def test_a_seed_fixes_the_episodes_after_it_whatever_happens_in_them(env_id):
-    env, actions = gym.make(env_id, drift_every=10, **RANDOM), script(env_id, 30)
+    env, actions = make(env_id, drift_every=10, **RANDOM), script(env_id, 30)
     first, second = observe(env, actions, seed=np.int64(5)), observe(env, actions)
     assert not np.array_equal(first, second)
     assert not np.array_equal(second, observe(env, actions, seed=6))
@@ -115,10 +114,10 @@ def test_world_start_and_noise_have_their_own_streams():
     assert episode(disturbance=0)[1:] == (start, turn)
 
 
-@both
+@each_task
 def test_global_generators_are_untouched(env_id):
     before = pickle.dumps([random.getstate(), np.random.get_state()])
-    for env in gym.make(env_id, **RANDOM), gym.make_vec(env_id, 2, **RANDOM):
+    for env in make(env_id, **RANDOM), make_vec(env_id, 2, **RANDOM):
         observe(env, script(env_id, 5))
         observe(env, script(env_id, 5), seed=0)
     assert pickle.dumps([random.getstate(), np.random.get_state()]) == before

@@ -1,13 +1,17 @@
+import contextlib
 import math
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gym_robust_nav import KHEPERA, NAVIGATION
 from gym_robust_nav.maps import Disc, Map
 from tests.maps.grids import write
+from tests.odd import fuzzing, spoil_text
 
 BOX = "<box><size>2 1 1</size></box>"
 POST = "<cylinder><radius>0.25</radius><length>1</length></cylinder>"
@@ -201,3 +205,18 @@ def test_nothing_starts_or_ends_far_out_in_an_open_worlds_margin(tmp_path, env_i
         places = [env.pose[:2], env.world.target or env.pose[:2]]
         assert np.abs(env.world.to_frame(places)).max() < 3.35
     assert Map.from_dict(env.world.to_dict()) == env.world
+
+
+@fuzzing
+@given(st.data())
+def test_an_edited_world_gives_a_sound_map_or_a_value_error(load, data):
+    ball = solid("ball", "<sphere><radius>0.3</radius></sphere>", 0, 2, static=False)
+    text = solid("box", BOX, 1, 0, 0, 0.2) + solid("post", POST, 3) + ball
+    with contextlib.suppress(ValueError):
+        arena = load(spoil_text(text, data))
+        assert Map.from_dict(arena.to_dict()) == arena
+
+
+def test_a_number_that_would_overflow_is_refused(load):
+    with pytest.raises(ValueError, match="<radius> must be within"):
+        load(solid("ball", "<sphere><radius>1e308</radius></sphere>"))

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, KHEPERA_V1, LIDAR, NAVIGATION
 from gym_robust_nav.faults import Stuck, WeakWheel
+from gym_robust_nav.maps import Map
 from gym_robust_nav.multi_agent import aec_env, parallel_env
 from tests.multi_agent.checkers import checkers
 from tests.wrappers.lanes import FAULTS, assert_same, random_actions
@@ -39,6 +40,8 @@ def placed(env_id, *poses, target=(560, 360), **settings):
         (KHEPERA, {}, (500, 57, 0)),
         (KHEPERA, {"start": "fixed", "faults": [*FAULTS, WeakWheel("left", 0.5)]}, (600, 90, 1)),
         (KHEPERA, {"map": "garden", "disturbance": 1.0, "drift_every": 9}, (500, 80, 0)),
+        (KHEPERA_V1, {"faults": FAULTS}, (500, 57, 0)),
+        (LIDAR, {"map": "field", "people": 2, "disturbance": 1, "drift_every": 9}, (1, 1, 0)),
     ],
 )
 def test_one_robot_equals_the_single_env(env_id, settings, pose):
@@ -105,6 +108,20 @@ def test_the_order_of_robots_does_not_matter():
         assert_same([*seen.values()], [*mirrored.values()][::-1])
         bumps += sum(each[0] for each in seen.values())
     assert bumps > 20
+
+
+def test_the_order_of_lidar_robots_does_not_matter_among_people():
+    robot = {"length": 0.4, "width": 0.3, "max_speed": 1, "lidar_noise": 0}
+    poses, endings = [(1 + i % 3, 1 + i // 3, i) for i in range(9)], []
+    for order in poses, poses[::-1]:
+        env = parallel_env(LIDAR, 9, map=Map((7, 7)), robot=robot, people=3, target=(6, 6))
+        agents = dict(zip(order, env.possible_agents, strict=True))
+        env.reset(seed=0, options={"pose": {agent: pose for pose, agent in agents.items()}})
+        while env.agents:
+            env.step(dict.fromkeys(env.agents, (1, 0.05)))
+        endings.append([env.poses[agents[pose]] for pose in poses])
+    assert endings[0] == endings[1]
+    assert pdist(np.array(endings[0])[:, :2]).min() < 0.6  # Two of them met.
 
 
 def test_a_robot_leaves_on_arrival_and_frees_its_place():

@@ -252,6 +252,8 @@ def test_importing_the_package_does_not_load_the_evaluator():
     [
         ("gnp-robust", {"map": "garden", "disturbance": 1.0, "drift_every": 33, "faults": NOISY}),
         ("gp-robust", {"size": (200, 150), "coverage": 0.1, "layout": None}),
+        ("cma-robust", {"faults": NOISY}),
+        ("ppo-jackal", {"people": 3, "faults": NOISY}),
     ],
 )
 def test_a_champions_compiled_steps_give_the_rows_of_one_call_a_step(monkeypatch, name, settings):

@@ -1,17 +1,22 @@
+import contextlib
 import hashlib
 import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gym_robust_nav import KHEPERA, evaluate
 from gym_robust_nav.faults.base import KINDS
 from gym_robust_nav.robustness import Suite
+from gym_robust_nav.robustness.conditions import read_suite
 from gym_robust_nav.robustness.suites import find_suites
 from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
 from gym_robust_nav.tasks.navigation import Navigation
+from tests.odd import fuzzing, spoil_text
 
 
 @pytest.mark.parametrize(
@@ -101,9 +106,9 @@ def test_a_bad_file_is_named(tmp_path, text, message):
 
 def test_a_map_is_found_beside_its_suite_file(tmp_path):
     (tmp_path / "lab.json").write_text('{"version": 1, "size": [700, 500]}')
-    path = tmp_path / "mine.toml"
+    path = tmp_path / "mine.TOML"
     path.write_text('[[conditions]]\nname = "lab"\nsteps = 2\nenv.map = "lab.json"\n')
-    [trial] = evaluate(ScriptedWallFollower(), suite=path, episodes=1).trials
+    [trial] = evaluate(ScriptedWallFollower(), suite=str(path), episodes=1).trials
     assert Simulation(trial.task).scenario().map.size == (700, 500)
 
 
@@ -130,3 +135,16 @@ def test_a_suite_file_cannot_name_a_wrapper(tmp_path):
     (tmp_path / "a.toml").write_text('[[conditions]]\nname = "a"\nwrappers = ["this:s"]\n')
     with pytest.raises(ValueError, match="wrappers must be a list of functions"):
         evaluate(ScriptedWallFollower(), suite=tmp_path / "a.toml")
+
+
+@fuzzing
+@given(st.data())
+def test_an_edited_suite_file_runs_or_raises_a_value_error(tmp_path, data):
+    text = (
+        'axis = "wear"\n[[conditions]]\nname = "worn"\nlevel = 1.5\nsteps = 9\nscore_after = 2\n'
+        'env.faults = [{ kind = "weak_wheel", wheel = "left", fraction = 0.8, start = [1, 5] }]\n'
+    )
+    (path := tmp_path / "suite.toml").write_text(spoil_text(text, data))
+    with contextlib.suppress(ValueError):
+        if (read_suite(path).conditions[0].steps or 0) < 100:
+            assert "95%" in str(evaluate(ScriptedWallFollower(), suite=path, episodes=2))

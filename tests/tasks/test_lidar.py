@@ -2,12 +2,15 @@
 
 import copy
 import dataclasses
+import itertools
 import pickle
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gym_robust_nav import LIDAR
 from gym_robust_nav.maps import Disc, Map, picture
@@ -15,6 +18,7 @@ from gym_robust_nav.rendering.rays import BROKEN
 from gym_robust_nav.tasks.lidar import LidarNav
 from gym_robust_nav.tasks.lidar.baseline import ScriptedDriver
 from gym_robust_nav.tasks.lidar.robots import Robot
+from tests.odd import ODD, fuzzing
 from tests.wrappers.lanes import (
     FAULTS,
     actions_for,
@@ -35,6 +39,7 @@ WORLDS = {
     "rooms": {"people": 4, "faults": HARD},
     "thicket": {"map": "thicket", "robot": "jackal"},
     "list": {"map": [POSTS, Map((4, 4))], "robot": "jackal", "people": 2},
+    "drift": {"map": POSTS, "people": 3, "disturbance": 1, "drift_every": 4},
 }
 
 
@@ -153,6 +158,20 @@ def test_doing_nothing_useful_earns_far_less_than_the_baseline(settings):
     idle, spinning, crashing = constant((0, 0)), constant((0, 1)), constant((-1, 0))
     assert idle == pytest.approx(-5) and spinning == pytest.approx(-5)
     assert crashing < idle - 3  # Ending an episode early does not pay.
+    speeds = itertools.cycle([1, -1, -1, 1])
+    assert mean_return(lambda _: np.tile((next(speeds), 0), (64, 1)), **settings) < idle + 0.1
+
+
+@fuzzing
+@given(st.sampled_from([field.name for field in dataclasses.fields(Robot)]), ODD)
+def test_any_robot_drives_or_is_refused_with_a_value_error(name, value):
+    try:
+        env = gym.make(LIDAR, map=Map((9, 9)), robot={"length": 0.5, "width": 0.4, name: value})
+    except ValueError as error:
+        assert "robot" in str(error) or name in str(error)
+    else:
+        env.reset(seed=0)
+        assert env.step([1, 1])[0] in env.observation_space
 
 
 def test_the_arrow_keys_drive_it():

@@ -157,3 +157,17 @@ def test_barn_names_a_missing_file(clone, name):
     (clone / "jackal_helper/worlds/BARN" / name).unlink()
     with pytest.raises(ValueError, match=name):
         evaluate(ahead(1), LIDAR, "barn", data=clone)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda path: path.write_bytes(path.read_bytes().replace(b"{", b"n", 1)),
+        lambda path: np.save(path, np.zeros(3, "i4,i4")),
+        lambda path: np.save(path, np.full((2, 2), 1e308)),
+    ],
+)
+def test_barn_names_a_damaged_path_file(clone, spoil):
+    spoil(clone / "jackal_helper/worlds/BARN/path_files/path_0.npy")
+    with pytest.raises(ValueError, match=r"path_0\.npy"):
+        evaluate(ahead(1), LIDAR, "barn", data=clone)

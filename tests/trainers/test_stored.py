@@ -10,10 +10,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from gym_robust_nav.maps import Disc, Map
+from tests.odd import fuzzing, put, spoil
 from tests.trainers.small import SMALL, TRAINERS, each_algorithm, play, result, small_run
 from trainers import load_champion, load_policy, resume
 from trainers.runs.checkpoint import Checkpoint
@@ -113,12 +114,6 @@ def test_metrics_that_fall_short_of_the_checkpoint_are_refused():
     assert contents(folder) == before
 
 
-def put(data, path, value):
-    for key in path[:-1]:
-        data = data[key]
-    data[path[-1]] = value
-
-
 @pytest.mark.parametrize(
     ("algorithm", "path", "text", "message"),
     [
@@ -174,27 +169,6 @@ def test_a_checkpoint_is_never_unpickled_or_unpacked_without_limit(monkeypatch):
         archive.writestr("ranked.npy", bytes(2 << 20))
     with pytest.raises(ValueError, match="unpacks to more than 1 MB"):
         Checkpoint.load(file)
-
-
-def paths(data, path=()):
-    items = data.items() if type(data) is dict else enumerate(data) if type(data) is list else ()
-    return [p for key, item in items for p in [(*path, key), *paths(item, (*path, key))]]
-
-
-ODD_NUMBERS = [0, -1, 1, 2, 7, 0.5, 2**16, 2**32, 2**64, 10**400, 1e39, 1e308, np.nan, np.inf]
-ODD_WORDS = ["", "gp", "gnp", "move", "box", "RobustNav-v0", "KheperaWallFollow-v0", "\0", "\ud800"]
-ODD = st.recursive(
-    st.sampled_from([None, True, *ODD_NUMBERS, *ODD_WORDS]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("kind"), inner),
-    max_leaves=3,
-)
-fuzzing = settings(max_examples=60, suppress_health_check=list(HealthCheck))
-
-
-def spoil(file, data):
-    content = json.loads(file.read_text())
-    put(content, data.draw(st.sampled_from(paths(content))), data.draw(ODD))
-    file.write_text(json.dumps(content))
 
 
 @fuzzing
