@@ -7,11 +7,14 @@ import dataclasses
 import json
 import pkgutil
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from gym_robust_nav.settings import REQUIRED, describe_range, plain
+from trainers.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,10 +58,21 @@ def anchors(page):
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, namespace = read(page), {"__name__": "__main__"}
+    text = read(page).replace('"generations": 40', '"generations": 2')  # Shorter runs will do.
+    namespace = {"__name__": "__main__"}
     for example in EXAMPLE.finditer(text):
         padding = "\n" * text.count("\n", 0, example.start(1))  # tracebacks give the page's lines
         exec(compile(padding + example[1], page, "exec"), namespace)
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="it needs gcc")
+def test_the_tutorials_c_program_reaches_its_target(tmp_path):
+    text = read(ROOT / "docs/tutorial-robot.md")
+    (tmp_path / "main.c").write_text(re.search(r"^```c\n(.*?)^```", text, re.M | re.S)[1])
+    assert main(["export", "ppo-turtlebot3", "--out", str(tmp_path / "robot")]) == 0
+    command = re.search("^gcc .*", text, re.M)[0]
+    said = subprocess.check_output(command, shell=True, cwd=tmp_path, text=True)
+    assert said.startswith("It arrived")
 
 
 @each_page
