@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from gym_robust_nav._native import Array, float32, inline, routine, uint64
+from gym_robust_nav._native import Array, float32, inline, int64, routine, uint64
 from trainers.c_source import literal, table
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ MEMORY = 6  # `fill` needs so many numbers for each value of the observation.
 _FAR = 1e3  # A beam that met nothing keeps its point at this range.
 _CONE = 0.75  # A beam takes over the points within this share of the angle to the next beam.
 _WALL_SHARE = 4  # A wall spans at most a quarter of the beams.
+_OUT_OF_RANGE = int(np.float32(1).view(np.int32)) << 32  # These are the bits of 1, for `_nearest`.
 
 
 class Geometry(NamedTuple):
@@ -77,11 +78,22 @@ def fill(lidar: Geometry, observation: Array, sound: Array, memory: Array) -> No
         reach = sound[i] if (sound[i] > 0) & (sound[i] < 1) else float32(_FAR)
         xs[i], ys[i] = reach * lidar.cos[i], reach * lidar.sin[i]
     for i in range(beams):
-        nearest, cos, sin = one, lidar.cos[i], lidar.sin[i]
-        for j in range(uint64(0) if sound[i] > 0 else beams):
-            x, y, distance = moved_xs[j], moved_ys[j], distances[j]
-            if x * cos + y * sin > distance * lidar.cone and distance < nearest:
-                xs[i], ys[i], memory[i], nearest = x, y, distance, distance
+        if sound[i] <= 0:
+            j = _nearest(lidar, i, moved_xs, moved_ys, distances)
+            if j >= 0:
+                xs[i], ys[i], memory[i] = moved_xs[j], moved_ys[j], distances[j]
+
+
+@inline
+def _nearest(lidar: Geometry, beam: int, xs: Array, ys: Array, distances: Array) -> int:
+    """The nearest point in range that lies in a beam's direction, or else -1."""
+    # The bits of a distance sort as it does, and the least of whole numbers is found in vectors.
+    bits, least = distances.view(np.int32), _OUT_OF_RANGE
+    cos, sin = lidar.cos[beam], lidar.sin[beam]
+    for j in range(uint64(len(lidar.cos))):
+        inside = xs[j] * cos + ys[j] * sin > distances[j] * lidar.cone
+        least = min(least, int64(bits[j]) << 32 | int64(j) if inside else _OUT_OF_RANGE)
+    return least & 0xFFFFFFFF if least < _OUT_OF_RANGE else -1
 
 
 @inline
