@@ -94,11 +94,12 @@ def filling(lidar, values):
 def test_a_few_dead_beams_meet_a_wall_between_their_neighbours_and_many_do_not():
     seen = np.random.default_rng(0).uniform(0.2, 0.9, (3, 1, 18)).astype(np.float32)
     seen[..., [0, 3, 4, *range(9, 14)]] = 1
-    seen[2, 0, 7] = 0
+    seen[2, 0, [7, 11]] = 0
     seen[..., 16:] = 0.5  # The speeds repeat too, but are no beams.
     # Each step carries every earlier point out of range.
     first, second, third = play(filling(Lidar(16, -1, 0.1, 10, 0), 18), seen)[:, 0]
     assert (first == seen[0]).all() and (second == seen[1]).all()
+    seen[2, 0, 11] = 1
     kept = np.setdiff1d(range(18), [0, 3, 4, 7])
     np.testing.assert_allclose(1 / third, np.interp(range(18), kept, 1 / seen[2, 0, kept]), 1e-6)
 

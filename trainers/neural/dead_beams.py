@@ -2,7 +2,7 @@
 
 Each beam keeps the point that it last met, and dead reckoning carries the points along as the robot
 moves. A dead beam takes over the nearest point in its direction. If there is none, it meets a wall
-between its live neighbours, unless so many beams are dead that they more likely face open ground.
+between its live neighbours, or nothing if so many are dead that they likely face open ground.
 """
 
 import math
@@ -64,7 +64,7 @@ def fill(lidar: Geometry, observation: Array, sound: Array, memory: Array) -> No
     """Copy the observation to the start of `memory`, and fill in the beams where `sound` is 0."""
     count, beams, one = uint64(len(observation)), uint64(len(lidar.cos)), float32(1)
     for i in range(count):
-        memory[i] = observation[i]
+        memory[i] = one if (i < beams) & (sound[i] <= 0) else observation[i]
     _put_walls(memory, sound, len(lidar.cos))
     xs, ys = memory[count:], memory[count + beams :]
     moved_xs, moved_ys, distances = ys[beams:], ys[beams:][beams:], ys[beams:][beams:][beams:]
@@ -117,7 +117,10 @@ _C = """
 static void fill_dead_beams(float *values, const float *sound, float *xs, float *ys) {{
     enum {{ BEAMS = {beams}, WIDEST_WALL = {widest} }};
     for (int start = 0, stop = 0; stop <= BEAMS; stop++) {{
-        if (stop < BEAMS && sound[stop] <= 0) continue;
+        if (stop < BEAMS && sound[stop] <= 0) {{
+            values[stop] = 1;
+            continue;
+        }}
         for (int i = start; i < stop && stop - start <= WIDEST_WALL; i++) {{
             float before = values[start ? start - 1 : stop];
             float after = values[stop < BEAMS ? stop : start - 1];
@@ -169,7 +172,7 @@ _ONNX = """
     span = Sub (stop, start)  along = Sub (places, start)  share = Div (along, span)
     product = Mul (before, after)  rise = Sub (before, after)  risen = Mul (rise, share)
     divisor = Add (after, risen)  wall = Div (product, divisor)
-    narrow = Less (span, too_wide)  walled = Where (narrow, wall, scan)
+    narrow = Less (span, too_wide)  walled = Where (narrow, wall, one)
 
     step = Mul (speed, advance)  t = Mul (turning, half_turn)  tt = Mul (t, t)  t2 = Add (t, t)
     plus = Add (one, tt)  minus = Sub (one, tt)  tc = Div (minus, plus)  ts = Div (t2, plus)

@@ -34,9 +34,6 @@ class PPOSettings(TrainerSettings):
     stuck_after: int = setting(
         0, "Unless 0, a lidar's beam is filled in once it has repeated so many times.", 0, 10_000
     )
-    blind_sectors: float = setting(
-        0.0, "In this share of the episodes, a random eighth of a lidar sees nothing.", 0, 1
-    )
     batch_size: int = setting(2_048, "The most actions in a step of the optimiser.", 2, 1_000_000)
     epochs: int = setting(2, "How often an update goes through its actions.", 1, 100)
     learning_rate: float = setting(1e-3, "At the start. It falls evenly towards 0.", 1e-9, 1)

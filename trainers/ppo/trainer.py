@@ -11,12 +11,10 @@ import numpy as np
 
 from gym_robust_nav import LIDAR
 from gym_robust_nav._native import Array
-from gym_robust_nav.faults import Fault, Stuck
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.tasks.lidar import LidarNav
-from gym_robust_nav.wrappers.vector import BreakSensors
 from trainers.env import TrainingEnv
-from trainers.fitness import Setup, play_policy
+from trainers.fitness import play_policy
 from trainers.neural.dead_beams import Lidar
 from trainers.neural.inputs import Inputs
 from trainers.neural.network import Network
@@ -45,18 +43,14 @@ class PPOTrainer(Trainer):
         self._envs = env.vector_env(settings.envs)
         spaces = env.observation_space, env.action_space
         self._best = Network.for_spaces(*spaces, settings.hidden, inputs=self._scaled_inputs())
-        if settings.stuck_after:
-            lidar = Lidar.of(self._lidar_task("stuck_after"))
+        if stuck_after := settings.stuck_after:
             self._best = dataclasses.replace(
-                self._best, stuck_after=settings.stuck_after, lidar=lidar
+                self._best, stuck_after=stuck_after, lidar=self._lidar()
             )
         self._best_return = -math.inf
-        fault = self._blind_sector()
-        envs = BreakSensors(self._envs, [fault]) if fault else self._envs
-        self._vec_env = FeatureVecEnv(envs, self._best, settings.action_repeat)
+        self._vec_env = FeatureVecEnv(self._envs, self._best, settings.action_repeat)
         self._learner = Learner(settings, self._vec_env)
-        episodes = [Setup(fault=fault)] * settings.validation_episodes
-        self._validation = env.evaluator(episodes, 1, Purpose.VALIDATION)
+        self._validation = env.evaluator(settings.validation_episodes, 1, Purpose.VALIDATION)
 
     def step(self, generation: int, generator: np.random.Generator) -> dict[str, float]:
         settings, env = self.settings, self._vec_env
@@ -107,19 +101,11 @@ class PPOTrainer(Trainer):
         is_plain = env.task and env.observation_space == env.task.observation_space()
         return PRESETS[name] or default_for(env.task if is_plain else None)
 
-    def _lidar_task(self, setting: str) -> LidarNav:
-        task = self.env.task
-        if not (
-            isinstance(task, LidarNav) and self.env.observation_space == task.observation_space()
-        ):
-            raise ValueError(f"{setting} needs the lidar task, and its own observation")
-        return task
-
-    def _blind_sector(self) -> Fault | None:
-        if not self.settings.blind_sectors:
-            return None
-        width = math.ceil(self._lidar_task("blind_sectors").beams / 8)
-        return Stuck("random", 1.0, width=width, chance=self.settings.blind_sectors)
+    def _lidar(self) -> Lidar:
+        task, space = self.env.task, self.env.observation_space
+        if not (isinstance(task, LidarNav) and space == task.observation_space()):
+            raise ValueError("stuck_after needs the lidar task, and its own observation")
+        return Lidar.of(task)
 
     def _scaled_inputs(self) -> Inputs:
         """Each has a mean of 0 and a standard deviation of at most 1 under random actions."""
