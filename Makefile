@@ -65,6 +65,7 @@ test-wheel: ## Build the wheel, install it afresh, and run the main job outside 
 test-libraries: test-wheel ## Test with Stable-Baselines3, on the latest Gymnasium and on 1.2.2
 	$(WHEEL_BIN)/python -m pip install --quiet torch==2.13.0 stable-baselines3 pytest pytest-xdist hypothesis pygame-ce
 	$(WHEEL_BIN)/python -c "import stable_baselines3"
-	$(WHEEL_BIN)/python $(PYTEST) tests/test_sb3.py tests/test_sb3_policies.py tests/trainers/test_ppo.py
+	$(WHEEL_BIN)/python $(PYTEST) tests/test_sb3.py tests/test_sb3_policies.py tests/trainers/test_ppo.py \
+		tests/trainers/test_neural_runs.py
 	$(WHEEL_BIN)/python -m pip install --quiet gymnasium==1.2.2
 	$(WHEEL_BIN)/python $(PYTEST) $(CONTRACTS)
