@@ -1,4 +1,4 @@
-"""The pieces of a generated layout. `sim.scatter` finds their places."""
+"""The pieces of a generated layout. `geometry.clutter` finds their places."""
 
 import math
 

@@ -19,7 +19,7 @@ _SAMPLES = 1_000  # cells along a map of shapes, when measuring its corridors
 
 
 class Robot(Protocol):
-    """What a map needs to know of its task. An env's config is one."""
+    """What a map needs to know of its task. A `Task` is one."""
 
     @property
     def radius(self) -> float: ...

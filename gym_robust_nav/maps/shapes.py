@@ -124,13 +124,13 @@ class Disc:
         return Disc(self.centre * factor, self.radius * factor)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Disc) and (*self.centre, self.radius) == (
-            *other.centre,
-            other.radius,
-        )
+        return isinstance(other, Disc) and self._key() == other._key()
 
     def __hash__(self) -> int:
-        return hash((*self.centre, self.radius))
+        return hash(self._key())
+
+    def _key(self) -> tuple[float, ...]:
+        return *self.centre, self.radius
 
 
 Shape: TypeAlias = Polygon | Disc

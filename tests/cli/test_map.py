@@ -36,13 +36,12 @@ def test_it_shades_the_floor_and_gives_the_robots_real_width(folder, capsys):
     assert min(inside) > 200
 
 
-def test_it_draws_a_gazebo_world_in_its_own_frame(folder):
+def test_it_draws_a_gazebo_world_in_metres_for_the_lidar_robot(folder, capsys):
     box = "<geometry><box><size>1 1 1</size></box></geometry>"
     write(folder, "a.sdf", f"<sdf><model><link><collision>{box}</collision></link></model></sdf>")
-    assert (
-        main(["map", "a.sdf", "--in-frame", "--out", "metres.png"]) == main(["map", "a.sdf"]) == 0
-    )
-    assert (folder / "metres.png").read_bytes() != (folder / "a-picture.png").read_bytes()
+    assert main(["map", "a.sdf", "--env", "LidarNav-v0", "--start", "-1", "-1"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "size 21 x 21 m" in said and "0.21 m across" in said and "start (-1, -1)" in said
 
 
 def test_options_reach_the_map():

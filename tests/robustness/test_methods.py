@@ -1,8 +1,5 @@
 """Methods over their training seeds, and the tables and figures that compare them."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,6 +8,8 @@ from gym_robust_nav import KHEPERA, KHEPERA_V1, evaluate
 from gym_robust_nav.robustness import Condition, Suite, bootstrap
 from gym_robust_nav.robustness.intervals import ENOUGH_SEEDS
 from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
+from tests.trainers.small import small_run
+from trainers import load_policy
 
 AWKWARD = r"[a]_b & 5% \input{x}"
 
@@ -162,11 +161,14 @@ def test_intervals_over_seeds_cover_the_truth(monkeypatch, runs, spread, failing
     assert np.reshape(covered, (200, 6)).mean(axis=0).min() >= 0.93
 
 
-def test_the_example_writes_its_figure_and_table(tmp_path):
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "compare_methods.py"))
-    for settings in example["METHODS"].values():
-        settings.update(population=24, max_episode_steps=30, validation_episodes=1)
-    example["main"](tmp_path, seeds=2, generations=1, episodes=1)
-    assert (tmp_path / "faults.pdf").read_bytes().startswith(b"%PDF")
-    latex = (tmp_path / "faults.tex").read_text()
-    assert r"Seeds & 2 & 2 & 2 \\" in latex and "Training steps" in latex and "stuck 1 &" in latex
+def test_trained_methods_get_a_figure_and_a_table_with_their_training_steps(tmp_path):
+    def policy(preset, seed):
+        return load_policy(
+            small_run("gnp", tmp_path / f"{preset}{seed}", preset, 1, seed=seed).folder
+        )
+
+    methods = {preset: [policy(preset, seed) for seed in (0, 1)] for preset in ("paper", "robust")}
+    evaluate(methods, suite="faults", episodes=1, start="wall", out=tmp_path / "report")
+    assert (tmp_path / "report/faults-v1.pdf").read_bytes().startswith(b"%PDF")
+    latex = (tmp_path / "report/table.tex").read_text()
+    assert r"Seeds & 2 & 2 \\" in latex and "Training steps" in latex and "stuck 1 &" in latex

@@ -210,9 +210,9 @@ def test_an_edited_file_is_not_replaced_unasked(capsys):
     arguments = ["export", "gp-paper", "--out", "out"]
     assert main(arguments) == main(arguments) == 0
     Path("out/controller.c").write_text("mine")
-    assert main(arguments) == 2 and "--overwrite" in capsys.readouterr().err
+    assert main(arguments) == 2 and "--force" in capsys.readouterr().err
     assert Path("out/controller.c").read_text() == "mine"
-    assert main([*arguments, "--overwrite"]) == 0
+    assert main([*arguments, "--force"]) == 0
 
 
 def test_onnx_says_what_it_needs(capsys, monkeypatch):

@@ -29,7 +29,7 @@ class Options:
     """Whether GNP goes on learning by SARSA."""
     exploring: bool | None = None
     """Whether it makes random choices. By default, as `evaluate` runs it."""
-    overwrite: tyro.conf.FlagCreatePairsOff[bool] = False
+    force: tyro.conf.FlagCreatePairsOff[bool] = False
     """Replace those files if they exist and differ."""
 
 
@@ -38,8 +38,8 @@ def main(arguments: Sequence[str]) -> None:
     made = _FORMATS[options.to](load_champion(options.policy), options.learning, options.exploring)
     files = {options.out / name: data for name, data in made.items()}
     for path, data in files.items():
-        if path.exists() and not options.overwrite and path.read_bytes() != data:
-            raise ValueError(f"{path} exists: give another --out, or --overwrite")
+        if path.exists() and not options.force and path.read_bytes() != data:
+            raise ValueError(f"{path} exists: give another --out, or --force")
     options.out.mkdir(parents=True, exist_ok=True)
     for path, data in files.items():
         write_whole(path, data)

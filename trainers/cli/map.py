@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import tyro
 from rich.console import Console
@@ -25,14 +25,12 @@ _KEYWORDS = "start", "target", "size", "floor", "coverage", "gap", "layout"  # T
 class Options:
     """Draw a map as the environments read it, with its scale, floor, start and target."""
 
-    path: tyro.conf.Positional[str]
+    path: tyro.conf.Positional[Annotated[str, tyro.conf.arg(metavar="MAP")]]
     """A JSON, ROS YAML, image, MovingAI or Gazebo file, or the name of a built-in map."""
     env: str = "RobustNav-v0"
     """The id of the task whose robot the map is for. A TurtleBot3's is LidarNav-v0."""
     scale: float | None = None
     """Units a pixel or cell. By default the real size, or else the robot fits the corridors."""
-    in_frame: bool = False
-    """Label the picture in the metres of a ROS map's or a Gazebo world's own frame."""
     out: Path | None = None
     """The PNG to write. By default NAME-picture.png, in the current folder."""
     save: Path | None = None
@@ -55,14 +53,8 @@ def main(arguments: Sequence[str]) -> None:
 
     scenario, scale = _scenario(kind, options, keywords)
     arena, task = scenario.map.with_offsets(scenario.variants.offsets[HOME]), scenario.task
-    note, radius = f" at scale {scale:g}", task.radius
-    draw_map(
-        arena,
-        task.body(),
-        note,
-        scenario.scene.floor,
-        options.in_frame or bool(task.uses_frame and arena.frame),
-    ).save(out)
+    radius, in_frame = task.radius, bool(task.uses_frame and arena.frame)
+    draw_map(arena, task.body(), f" at scale {scale:g}", scenario.scene.floor, in_frame).save(out)
     if save:
         arena.save(save)
     metres = task.metres_per_unit or (arena.frame and arena.frame.metres_per_unit)

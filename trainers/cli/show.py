@@ -12,7 +12,7 @@ from trainers.cli.parsing import parse
 
 @dataclass
 class Options:
-    """Print an evolved controller."""
+    """Print a trained controller."""
 
     policy: tyro.conf.Positional[Annotated[str, tyro.conf.arg(metavar="POLICY")]]
     """A run folder, a champion file, or a shipped name such as gp-robust."""

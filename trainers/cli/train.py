@@ -32,7 +32,7 @@ def main(arguments: Sequence[str]) -> None:
 
     @dataclass(frozen=True)
     class Options:
-        """Evolve a controller, into a folder that can be resumed."""
+        """Train a controller, into a folder that can be resumed."""
 
         preset: Annotated[str, tyro.conf.arg(metavar="|".join(trainer.presets))] = chosen
         """Sets the defaults below."""

@@ -63,10 +63,8 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def load(cls, path: Path) -> Self:
         with reading(path):
             config = read_json(path, "run", VERSION, cls)
-            env_id, keywords = (
-                stored_env_id(config.env_id, config.env_settings),
-                config.env_settings,
-            )
+            keywords = config.env_settings
+            env_id = stored_env_id(config.env_id, keywords)
             if config.own_env != (env_id is None):
                 raise ValueError("it must have an env_id, or else own_env")
             if env_id and env_id in TASKS:
