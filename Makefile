@@ -66,6 +66,6 @@ test-libraries: test-wheel ## Test with Stable-Baselines3, on the latest Gymnasi
 	$(WHEEL_BIN)/python -m pip install --quiet torch==2.13.0 stable-baselines3 pytest pytest-xdist hypothesis pygame-ce
 	$(WHEEL_BIN)/python -c "import stable_baselines3"
 	$(WHEEL_BIN)/python $(PYTEST) tests/test_sb3.py tests/test_sb3_policies.py tests/trainers/test_ppo.py \
-		tests/trainers/test_neural_runs.py
+		tests/trainers/test_neural_runs.py tests/trainers/test_stored.py
 	$(WHEEL_BIN)/python -m pip install --quiet gymnasium==1.2.2
 	$(WHEEL_BIN)/python $(PYTEST) $(CONTRACTS)

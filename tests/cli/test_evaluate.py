@@ -189,6 +189,12 @@ def test_a_report_of_the_first_format_replays(report, monkeypatch, task, row):
     assert run(f"replay old --row {row} --frames 2") == 0
 
 
+@pytest.mark.parametrize("row", [0, 3])
+def test_a_report_of_the_second_format_replays_the_networks_that_it_holds(report, row):
+    shutil.copytree(FIXTURES / "lidar-report-v2", "old")
+    assert run(f"replay old --row {row} --frames 2") == 0
+
+
 def test_a_report_replays_after_its_run_has_gone(prepared, report):
     shutil.copytree(prepared / "net", "copy")
     assert run("evaluate copy --suite nominal --episodes 2 --out r") == 0

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from gym_robust_nav import NAVIGATION
-from gym_robust_nav.maps import Disc, Map, Polygon, generate_layout
+from gym_robust_nav.maps import Disc, Frame, Map, Polygon, generate_layout
 from gym_robust_nav.maps.arenas import ARENAS
 from gym_robust_nav.maps.picture import FLOOR
 
@@ -74,6 +74,12 @@ def test_data_and_copies_round_trip_exactly(seed):
 
 def test_the_first_format_still_opens():
     assert Map.load(Path(__file__).parents[1] / "fixtures" / "map-v1.json") == STORED
+
+
+def test_the_second_format_still_opens():
+    arena = Map.load(Path(__file__).parents[1] / "fixtures" / "map-v2.json")
+    walls, obstacles = [Polygon.rectangle(2, 1.5, 2.25, 3)], [Disc((4, 2), 0.25)]
+    assert arena == Map((6, 5), walls, obstacles, frame=Frame(1, (-1, -2, 0.5)), outskirts=0.5)
 
 
 def test_a_saved_map_has_a_line_for_each_shape_and_takes_a_scale(tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import importlib.util
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ SMALL = {
     # Three generations of the robust preset have islands, then none, then accidents.
     "gnp": {"population": 16, "warm_up": 2, "validation_episodes": 2, "max_episode_steps": 100},
 }
+needs_sb3 = pytest.mark.skipif(
+    not importlib.util.find_spec("stable_baselines3"), reason="it needs the sb3 extra"
+)
 each_algorithm = pytest.mark.parametrize("algorithm", TRAINERS)
 each_preset = pytest.mark.parametrize(
     ("algorithm", "preset"),

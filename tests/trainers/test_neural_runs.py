@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import errno
-import importlib.util
 import itertools
 import os
 import pickle
@@ -20,7 +19,7 @@ from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from tests.maps.grids import write
 from tests.maps.test_gazebo import room, world
-from tests.trainers.small import play, result, steps_shown, stop_after
+from tests.trainers.small import needs_sb3, play, result, steps_shown, stop_after
 from tests.trainers.test_resume import COMMAND, exit_code_of, fail_at_write, needs_fork
 from trainers import load_policy, resume, train
 from trainers.fitness import CompiledEvaluator
@@ -29,9 +28,6 @@ from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.config import RunConfig
 from trainers.trainer import trainer_named
 
-needs_sb3 = pytest.mark.skipif(
-    not importlib.util.find_spec("stable_baselines3"), reason="it needs the sb3 extra"
-)
 each_algorithm = pytest.mark.parametrize("algorithm", ["cma", pytest.param("ppo", marks=needs_sb3)])
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

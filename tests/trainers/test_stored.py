@@ -13,9 +13,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gym_robust_nav import LIDAR
 from gym_robust_nav.maps import Disc, Map
+from gym_robust_nav.seeds import Purpose, derive_seeds
 from tests.odd import fuzzing, put, spoil
-from tests.trainers.small import SMALL, TRAINERS, each_algorithm, play, result, small_run
+from tests.trainers.small import SMALL, TRAINERS, each_algorithm, needs_sb3, play, result, small_run
 from trainers import load_champion, load_policy, resume
 from trainers.runs.checkpoint import Checkpoint
 
@@ -33,7 +35,8 @@ def tiny_run(algorithm, out, generations=2):
 
 
 def stored_run(algorithm):
-    return Path(shutil.copytree(FIXTURES / f"{algorithm}-run-v1", "run", dirs_exist_ok=True))
+    [folder] = FIXTURES.glob(f"{algorithm}-run-v?")
+    return Path(shutil.copytree(folder, "run", dirs_exist_ok=True))
 
 
 def contents(folder):
@@ -68,6 +71,29 @@ def test_a_run_of_the_first_release_goes_on_as_it_did_there(name):
     champion, metrics = result(resume(folder, generations=4, env=env).folder)
     found = json.loads(champion) | {"metrics": metrics}
     assert found.items() >= json.loads((folder / "resumed.json").read_text()).items()
+
+
+@pytest.mark.parametrize("algorithm", ["cma", pytest.param("ppo", marks=needs_sb3)])
+def test_a_stored_run_of_a_network_resumes(algorithm):
+    """Rounding may differ on another machine, and so may torch's random numbers."""
+    metrics = result(folder := stored_run(algorithm))[1]
+    assert resume(folder, generations=3).generations_run == 1
+    assert result(folder)[1].startswith(metrics)
+    if algorithm == "cma":
+        found, stored = (
+            np.loadtxt(folder / name, delimiter=",", skiprows=1)
+            for name in ("metrics.csv", "resumed.csv")
+        )
+        assert found == pytest.approx(stored, rel=1e-4)
+
+
+@pytest.mark.parametrize("algorithm", ["cma", "ppo"])
+def test_a_stored_network_repeats_its_held_out_score(algorithm):
+    policy = load_policy(stored_run(algorithm))
+    env = gym.make(policy.env_id, policy.max_episode_steps, **policy.env_settings)
+    seeds = derive_seeds(Purpose.HELD_OUT, {"cma": 100, "ppo": 200}[algorithm], 0).tolist()
+    mean = np.mean([play(policy, env, seed)[0] for seed in seeds])
+    assert policy.champion.held_out["return"] == pytest.approx(mean, rel=1e-4)
 
 
 def newer(data):
@@ -172,19 +198,23 @@ def test_a_checkpoint_is_never_unpickled_or_unpacked_without_limit(monkeypatch):
 
 
 @fuzzing
-@given(st.sampled_from(list(TRAINERS)), st.data())
+@given(st.sampled_from([*TRAINERS, "cma", "ppo"]), st.data())
 def test_an_edited_champion_runs_or_raises_a_value_error(algorithm, data):
     spoil(stored_run(algorithm) / "champion.json", data)
     with contextlib.suppress(ValueError):
         champion = load_champion("run")
         assert champion.controller.text()
-        assert champion.controller.graphviz()
-        env = gym.make(TRAINERS[algorithm].env_id, 3, **champion.env_settings)
+        assert algorithm not in TRAINERS or champion.controller.graphviz()
+        env = gym.make(
+            TRAINERS[algorithm].env_id if algorithm in TRAINERS else LIDAR,
+            3,
+            **champion.env_settings,
+        )
         play(champion.policy(), env, 0)
 
 
 @fuzzing
-@given(st.sampled_from(list(TRAINERS)), st.data())
+@given(st.sampled_from([*TRAINERS, "cma"]), st.data())
 def test_an_edited_config_resumes_or_raises_a_value_error(algorithm, data):
     spoil(stored_run(algorithm) / "config.json", data)
     with contextlib.suppress(ValueError):
