@@ -5,11 +5,12 @@ call: the first is pasted into its callers, and the second is compiled once.
 """
 
 from gym_robust_nav._native.aliases import Array, Record, float32, int64, uint64
-from gym_robust_nav._native.compiler import inline, kernel, routine, vectorised
+from gym_robust_nav._native.compiler import brief_kernel, inline, kernel, routine, vectorised
 
 __all__ = [
     "Array",
     "Record",
+    "brief_kernel",
     "float32",
     "inline",
     "int64",

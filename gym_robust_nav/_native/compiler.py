@@ -26,13 +26,12 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Decorated) -> Decorated:
     """Compile on the first call, release the GIL while running, and keep the code on disk."""
-    if _numba.config.DISABLE_JIT:
-        return cast(Decorated, _refuse)
-    dispatcher = _numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    vars(function)["compiler"] = KernelCompiler
-    dispatcher._cache = DiskCache(function)
-    dispatcher.compile = global_compiler_lock(_no_garbage_collection()(dispatcher.compile))
-    return cast(Decorated, dispatcher)
+    return _kernel(function, nogil=True)
+
+
+def brief_kernel(function: Decorated) -> Decorated:
+    """Like `kernel`, but keep the GIL. Releasing it would take a fifth of a robot's step."""
+    return _kernel(function, nogil=False)
 
 
 def routine(function: Decorated) -> Decorated:
@@ -79,7 +78,7 @@ def on_compile(announce: Callable[[], None]) -> Iterator[None]:
 
     class Listener(event.Listener):
         def on_start(self, compilation: Any) -> None:
-            if compilation.data["dispatcher"].targetoptions.get("nogil"):
+            if "nogil" in compilation.data["dispatcher"].targetoptions:
                 announce()
 
         def on_end(self, compilation: Any) -> None:
@@ -87,6 +86,16 @@ def on_compile(announce: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+def _kernel(function: Decorated, nogil: bool) -> Decorated:
+    if _numba.config.DISABLE_JIT:
+        return cast(Decorated, _refuse)
+    dispatcher = _numba.njit(nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    vars(function)["compiler"] = KernelCompiler
+    dispatcher._cache = DiskCache(function)
+    dispatcher.compile = global_compiler_lock(_no_garbage_collection()(dispatcher.compile))
+    return cast(Decorated, dispatcher)
 
 
 def _helper(function: Decorated, compiler: type, forceinline: bool) -> Decorated:
@@ -115,5 +124,8 @@ def _no_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if was_enabled and not gc.get_freeze_count():
+            gc.freeze()  # These two calls make them old at once, with no scan.
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
 
 
 class _KernelLibrary(JITCodeLibrary):
@@ -78,6 +79,13 @@ class _Distinct(ir.MDValue):
 
 class KernelCompiler(Compiler):
     library = _KernelLibrary
+
+    def define_pipelines(self) -> Any:
+        """One slow pass serves arithmetic on whole arrays, which kernels cannot allocate."""
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] is not NopythonRewrites]
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)

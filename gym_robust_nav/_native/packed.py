@@ -120,6 +120,9 @@ class _PackedType(numba_types.Type):
     def key(self) -> Any:
         return self.content
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # Hashing the key would walk through every nested type.
+
 
 class _BoundType(numba_types.Callable):
     def __init__(self, result: Any, kinds: tuple[Any, ...]) -> None:

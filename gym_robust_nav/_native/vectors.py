@@ -137,6 +137,7 @@ _arithmetic("add", f="fadd", other="add")
 _arithmetic("sub", f="fsub", other="sub")
 _arithmetic("mul", f="fmul", other="mul")
 _arithmetic("truediv", other="fdiv")  # of floats
+_arithmetic("rshift", other="ashr")  # of signed integers
 _arithmetic("and", other="and_")
 _arithmetic("or", other="or_")
 _define_operator(operator.invert, lambda builder, kind, mask: builder.not_(mask))

@@ -10,7 +10,6 @@ import numpy as np
 
 from gym_robust_nav import rng
 from gym_robust_nav._native import Array, Record, float32, inline, int64, kernel, routine, uint64
-from gym_robust_nav._native.instructions import following
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array, on_stack
 from gym_robust_nav._native.packed import Packed, count_packed, unpack
@@ -36,6 +35,7 @@ RULE = np.dtype(
 # What it is in one episode.
 DRAWN = np.dtype([("key", "u8"), ("first", "i8"), ("parameters", "f4", MAX_PARAMETERS)], align=True)
 
+_new_keys = on_stack((BATCH,), np.uint64)
 _new_flags = on_stack((BATCH,), np.bool_)
 
 
@@ -108,31 +108,42 @@ def copy_faults(table: FaultTable, source: int, target: int) -> None:
 
 @kernel
 def apply_effect(packed: Packed, first: int, steps: Array, values: Array) -> None:
-    effect, due = unpack(packed, 0), _new_flags()
+    """Most runs have one channel, so that has a loop of its own, with keys drawn eight at once."""
+    effect, due, keys = unpack(packed, 0), _new_flags(), _new_keys()
     starts, stops = effect.group.times[START, first:], effect.group.times[STOP, first:]
-    remembers = effect.group.memory.shape[2] > 0
+    faults, (_, width, remembered) = effect.drawn[first:], effect.group.memory.shape
     for i in range(BATCH):
         due[i] = False
     for i in range(len(values)):
-        begins = 0 if remembers & (starts[i] < NEVER) else starts[i]
+        begins = 0 if (remembered > 0) & (starts[i] < NEVER) else starts[i]
         due[i] = (begins <= steps[i]) & (steps[i] < stops[i])
+    for i in range(len(values)):
+        keys[i] = _key_of(faults[i], 0, steps[i])
     for i in true_indices(due):
-        at, robot = uint64(i), uint64(first + i)
-        fault, memory = effect.drawn[robot], effect.group.memory[robot]
-        _apply_to_run(effect, fault, steps[at], steps[at] - starts[at] + 1, memory, values[at])
+        at = uint64(i)
+        _apply_to_channel(effect, first + i, 0, steps[at], keys[at], values[at])
+    if width > 1:
+        for i in true_indices(due):
+            for place in range(1, width):
+                key = _key_of(faults[i], place, steps[i])
+                _apply_to_channel(effect, first + i, place, steps[i], key, values[i])
 
 
 @inline
-def _apply_to_run(
-    effect: Effect, fault: Record, step: int, age: int, memory: Array, values: Array
+def _key_of(fault: Record, place: int, step: int) -> rng.Key:
+    return rng.draw(rng.draw(fault.key, 3 + fault.first + place), step)
+
+
+@inline
+def _apply_to_channel(
+    effect: Effect, robot: int, place: int, step: int, key: rng.Key, values: Array
 ) -> None:
-    i = uint64(0)
-    while i < uint64(len(memory)):
-        channel, bounds = uint64(fault.first) + i, effect.bounds
-        low, high, idle = bounds[channel, 0], bounds[channel, 1], bounds[channel, 2]
-        key = rng.draw(rng.draw(fault.key, 3 + int64(channel)), step)
-        now = Moment(step, age, key, low, high, idle, memory[i])
-        changed = float32(effect.function(values[channel], fault, now))
-        if age > 0:
-            values[channel] = low if changed < low else high if changed > high else changed
-        i = following(i)
+    """`place` counts from the first channel of the robot's run."""
+    at, bounds = uint64(robot), effect.bounds
+    fault, age = effect.drawn[at], step - effect.group.times[START, at] + 1
+    channel = uint64(fault.first + place)
+    low, high, idle = bounds[channel, 0], bounds[channel, 1], bounds[channel, 2]
+    now = Moment(step, age, key, low, high, idle, effect.group.memory[at, uint64(place)])
+    changed = float32(effect.function(values[channel], fault, now))
+    if age > 0:
+        values[channel] = low if changed < low else high if changed > high else changed

@@ -32,14 +32,15 @@ class Clutter(NamedTuple):
     found: Array  # room for a list of neighbours
 
 
-@kernel
+@routine
 def lay_out(
     scene: Scene, variants: Variants, variant: int, clutter: Clutter, search: Reachability | None,
     seed: rng.Key, episode: int,
 ) -> int:  # fmt: skip
     """Scatter the clutter into a variant. Returns 0, how many pieces did not fit, or `WALLED_OFF`.
 
-    A layout that nearly fits, or that leaves no way to the target, is drawn again.
+    A layout that nearly fits, or that leaves no way to the target, is drawn again. Called from
+    Python, this loop stays Python, so the search is not compiled into it a second time.
     """
     failure = 0
     for attempt in range(LAYOUTS_TRIED):
@@ -51,7 +52,7 @@ def lay_out(
     return failure
 
 
-@routine
+@kernel
 def _scatter(
     scene: Scene, variants: Variants, variant: int, clutter: Clutter, seed: rng.Key, episode: int
 ) -> int:

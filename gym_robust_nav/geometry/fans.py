@@ -41,15 +41,13 @@ from gym_robust_nav.geometry.queries import UNMOVED, Run, fold_movable
 from gym_robust_nav.geometry.rays import DX, DY, RayTable
 from gym_robust_nav.geometry.robots import Worlds, world_of
 
-_ROOM = (
-    256  # When so many capsules of one kind are listed, they are cast at, and the list restarts.
-)
+_ROOM = 256  # When so many capsules of one kind are listed, they are cast at.
 _ANGLE_ERROR = 1e-3  # `_angle_of` is no farther out than this.
 _RAY_FIELDS = 4
 # These are the rows of a table of capsules. The size is a disc's radius, or an edge's length.
 _X, _Y, _SIZE, _UX, _UY, _LEAST, _WIDTH = range(7)
 _new_table = on_stack((7, _ROOM + 2 * WIDTH), np.float32)
-_new_hits = on_stack((3, 2 * _ROOM + 4 * WIDTH), np.int32)
+_new_hits = on_stack((3, 2 * _ROOM + 4 * WIDTH), np.uint32)
 
 
 class _Scanner(NamedTuple):
@@ -152,19 +150,18 @@ def _cast_at_discs(scanner: _Scanner, discs: Array, count: int) -> None:
         radius = take(discs[_SIZE], at)
         # The tangent of an angle is never less than the angle.
         half = minimum(radius / sqrt(maximum(x * x + y * y - radius * radius, 0)), math.pi)
-        put(discs[_X], at, x)
-        put(discs[_Y], at, y)
+        put(discs[_X], at, 0 - x)  # From here on, X and Y are the scanner's place from the disc.
+        put(discs[_Y], at, 0 - y)
         put(discs[_LEAST], at, _angle_of(x, y) - half)
         put(discs[_WIDTH], at, 2 * half)
     hits = _new_hits()
     found = _list_hits(scanner, discs, count, hits)
     for turn in range(found):
-        i = _shuffled(turn, found)
-        disc, group, last = uint64(hits[0, i]), uint64(hits[1, i] >> 3), uint64(hits[2, i] >> 3)
+        disc, group, last = _hit_at(hits, turn, found)
         x, y, radius = discs[_X, disc], discs[_Y, disc], discs[_SIZE, disc]
         while group <= last:
             dx, dy = _directions(scanner, group)
-            lower_to(cast_at_disc(-x, -y, dx, dy, radius), scanner.ranges, group)
+            lower_to(cast_at_disc(x, y, dx, dy, radius), scanner.ranges, group)
             group = following(group)
 
 
@@ -187,8 +184,7 @@ def _cast_at_edges(scanner: _Scanner, edges: Array, count: int) -> None:
     hits, thin = _new_hits(), float32(0)
     found = _list_hits(scanner, edges, count, hits)
     for turn in range(found):
-        i = _shuffled(turn, found)
-        edge, group, last = uint64(hits[0, i]), uint64(hits[1, i] >> 3), uint64(hits[2, i] >> 3)
+        edge, group, last = _hit_at(hits, turn, found)
         along, left, length = edges[_X, edge], edges[_Y, edge], edges[_SIZE, edge]
         ux, uy = edges[_UX, edge], edges[_UY, edge]
         while group <= last:
@@ -201,7 +197,7 @@ def _cast_at_edges(scanner: _Scanner, edges: Array, count: int) -> None:
 
 @inline
 def _list_hits(scanner: _Scanner, table: Array, count: int, hits: Array) -> int:
-    """List the capsules whose angles hold a ray, each with its first and last. Returns how many."""
+    """List the capsules whose angles hold a ray, with their first and last groups of rays."""
     found = 0
     for at in range(0, count, WIDTH):
         least = take(table[_LEAST], at) - (scanner.margin + scanner.first_angle)
@@ -213,7 +209,9 @@ def _list_hits(scanner: _Scanner, table: Array, count: int, hits: Array) -> int:
         for _ in range(2):
             first = convert(maximum(least * scanner.rays_per_radian + 1, 0), np.int32)
             last = convert(minimum(most * scanner.rays_per_radian, scanner.last_ray), np.int32)
-            found = append(hits, found, present & bits(first <= last), (numbers, first, last))
+            found = append(
+                hits, found, present & bits(first <= last), (numbers, first >> 3, last >> 3)
+            )
             present &= bits(most >= math.tau)
             if not present:
                 break
@@ -222,9 +220,10 @@ def _list_hits(scanner: _Scanner, table: Array, count: int, hits: Array) -> int:
 
 
 @inline
-def _shuffled(turn: int, count: int) -> Any:
+def _hit_at(hits: Array, turn: int, count: int) -> tuple[Any, Any, Any]:
     """From both ends in turn. Neighbours shorten the same rays, and would wait for each other."""
-    return uint64(count - 1 - (turn >> 1) if turn & 1 else turn >> 1)
+    i = uint64(count - 1 - (turn >> 1) if turn & 1 else turn >> 1)
+    return uint64(hits[0, i]), uint64(hits[1, i]), uint64(hits[2, i])
 
 
 @inline

@@ -50,8 +50,8 @@ def list_bodies(
 ) -> int:
     """Add to the list the blocks of the bodies, numbered below `below`, whose boxes meet a box."""
     index, slabs = index_of(variants, variant), variants.slabs
-    first_column, last_column = _slabs(scene, variants, box.left, box.right, scene.width)
-    first_row, last_row = _slabs(scene, variants, box.bottom, box.top, scene.height)
+    first_column, last_column = _slabs(scene, variants, box.left, box.right, scene.per_width)
+    first_row, last_row = _slabs(scene, variants, box.bottom, box.top, scene.per_height)
     for word in range((below + 63) >> 6):
         columns = rows = 0
         for slab in range(first_column, last_column + 1):
@@ -71,11 +71,13 @@ def list_bodies(
 
 @inline
 def _slabs(
-    scene: Scene, variants: Variants, low: float, high: float, extent: float
+    scene: Scene, variants: Variants, low: float, high: float, per_extent: float
 ) -> tuple[int, int]:
     """A slab holds what is within reach, so those well inside a span hold all that meets it."""
     inset = min(0.99 * scene.reach, (high - low) / 2)
-    return slab_of(variants, low + inset, extent), slab_of(variants, high - inset, extent)
+    return slab_of(variants, (low + inset) * per_extent), slab_of(
+        variants, (high - inset) * per_extent
+    )
 
 
 @inline

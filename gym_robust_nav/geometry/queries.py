@@ -65,7 +65,7 @@ def fold_movable(
     y: float,
 ) -> Any:  # fmt: skip
     row, offsets = uint64(variant), variants.offsets
-    column, line = slab_of(variants, x, scene.width), slab_of(variants, y, scene.height)
+    column, line = slab_of(variants, x * scene.per_width), slab_of(variants, y * scene.per_height)
     slabs = variants.slabs[uint64(index_of(variants, variant))]
     across, along = slabs[0, uint64(column)], slabs[1, uint64(line)]
     # The bodies that may be within reach are those in both bit sets.

@@ -70,6 +70,8 @@ def whole_arena(width: float, height: float) -> Floor:
 class Scene(NamedTuple):
     width: float
     height: float
+    per_width: float  # These two are their inverses, since dividing is slow.
+    per_height: float
     radius: float  # the robot's
     reach: float  # the indexes find everything this near to a point
     slack: float  # and every body that might be, when each has moved this far; or 0
@@ -143,6 +145,8 @@ def build_scene(
     return Scene(
         width=float(width),
         height=float(height),
+        per_width=1 / float(width),
+        per_height=1 / float(height),
         radius=float(radius),
         reach=float(reach),
         slack=float(slack),
@@ -225,9 +229,11 @@ def _spans(scene: Scene, variants: Variants, variant: int, body: int) -> tuple[S
     """The slabs within reach of a body, along each axis."""
     dx, dy = variants.offsets[variant, body, 0], variants.offsets[variant, body, 1]
     box = body_box(scene.bodies[body], dx, dy, max(scene.reach, scene.sight.reach) + scene.slack)
+    left, right = box.left * scene.per_width, box.right * scene.per_width
+    bottom, top = box.bottom * scene.per_height, box.top * scene.per_height
     return (
-        (slab_of(variants, box.left, scene.width), slab_of(variants, box.right, scene.width) + 1),
-        (slab_of(variants, box.bottom, scene.height), slab_of(variants, box.top, scene.height) + 1),
+        (slab_of(variants, left), slab_of(variants, right) + 1),
+        (slab_of(variants, bottom), slab_of(variants, top) + 1),
     )
 
 
@@ -264,6 +270,7 @@ def _copy_shapes(shapes: Shapes | None, source: int, target: int) -> None:
 
 
 @inline
-def slab_of(variants: Variants, position: float, extent: float) -> int:
+def slab_of(variants: Variants, share: float) -> int:
+    """For a place that is given as a share of the arena's width or height."""
     slabs = variants.slabs.shape[2]
-    return bin_of(position * (slabs / extent), slabs)
+    return bin_of(share * slabs, slabs)

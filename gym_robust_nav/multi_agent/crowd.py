@@ -90,11 +90,8 @@ class CrowdEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         agents, done, latest = self.agents, self._step(actions), self.simulation.latest
         rows, earned = latest.observations.copy(), latest.rewards.tolist()
-        flags, indices, outcomes = (
-            self.simulation.each("flags").tolist(),
-            self._indices,
-            self._outcomes,
-        )
+        flags = self.simulation.flags.ravel().tolist()
+        indices, outcomes = self._indices, self._outcomes
         observations, rewards, terminated, truncated, infos = {}, {}, {}, {}, {}
         for agent in agents:
             i = indices[agent]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav._native import Array, inline, int64, kernel, uint64, vectorised
+from gym_robust_nav._native import Array, brief_kernel, inline, int64, kernel, uint64, vectorised
 from gym_robust_nav._native.instructions import fetch_add
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array
@@ -38,7 +38,7 @@ class Job(NamedTuple):
     latest: Results
 
 
-@kernel
+@brief_kernel
 def step_single(packed: Packed) -> tuple[float, int]:
     """Step the only robot, for as long as it is asked to. Returns its reward and its flags."""
     job = unpack(packed, 0)
@@ -51,7 +51,7 @@ def step_single(packed: Packed) -> tuple[float, int]:
     return record_at(robots, 0).reward, int64(record_at(robots, 0).flags)
 
 
-@kernel
+@brief_kernel
 def step_crowd(packed: Packed) -> int:
     """Step the robots of the only env. Returns how many are done, or `REFUSED`."""
     job = unpack(packed, 0)

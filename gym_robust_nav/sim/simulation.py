@@ -232,6 +232,11 @@ class Simulation(Repacking):
         step = Bound(drivers.step_crowd, [self._job]).unchecked
         return step, *self.action_format.inlet(self.actions)
 
+    @functools.cached_property
+    def flags(self) -> Array:
+        """A view [batch, robot] of the robots' flags, which is quicker to read than `each`."""
+        return self.robots["flags"][:, : self.size]
+
     def new_observations(self) -> Array:
         return np.empty(self.observation_shape, np.float32)
 

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, kernel
+from gym_robust_nav._native import Array, brief_kernel
 from gym_robust_nav._native.packed import Bound, Packed, Repacking, count_packed, unpack
 from gym_robust_nav._native.records import BATCH
 from gym_robust_nav.faults import Faults
@@ -187,7 +187,7 @@ def _is_flattenable(space: spaces.Space[Any]) -> bool:
         return False
 
 
-@kernel
+@brief_kernel
 def _draw(packed: Packed, envs: Array, rank: int) -> None:
     """The rows of an env have the same faults, but each has its own noise."""
     job = unpack(packed, 0)
@@ -202,7 +202,7 @@ def _draw(packed: Packed, envs: Array, rank: int) -> None:
                 drawn.key = rng.draw(drawn.key, _ROW_KEYS - row)
 
 
-@kernel
+@brief_kernel
 def _apply(packed: Packed, signal: int, steps: Array, values: Array) -> None:
     """Change the values [row, env, channel]. An observation ends a step, so it is counted."""
     faults = unpack(packed, 0).faults

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, Record, inline, int64
+from gym_robust_nav._native import Array, Record, inline, int64, uint64
 from gym_robust_nav._native.memory import on_stack
 from gym_robust_nav.geometry.world import World, add_box, add_disc, gap, is_inside_solid
 from gym_robust_nav.maps import Disc, Frame, Map
@@ -185,17 +185,18 @@ def _set_ring(cells: Array) -> None:
 
 def _has_way(cells: Array, clearance: float) -> bool:
     """Whether a robot can go through on the lattice's points, `clearance` cells from any post."""
-    free, reached, span = _new_rows(), _new_rows(), int(clearance)
+    posts, free, reached, span = _new_rows(), _new_rows(), _new_rows(), int(clearance)
     rows = _SIDE + 2 * span
     for row in range(rows):
         free[row], reached[row] = (1 << _COLUMNS) - 2, 0
     for row in range(_SIDE):
-        posts = 1 << 1 | 1 << _COLUMNS if row < _SIDE - 1 else 0
+        posts[row] = 1 << 1 | 1 << _COLUMNS if row < _SIDE - 1 else 0
         for column in range(_SIDE):
-            posts |= int64(cells[row * _SIDE + column]) << column
-        for dy in range(-span, span + 1):
-            for dx in range(int(math.sqrt(clearance**2 - dy * dy)) + 1):
-                free[row + span + dy] &= ~(posts << dx | posts >> dx)
+            posts[row] |= int64(cells[row * _SIDE + column]) << column
+    for dy in range(-span, span + 1):
+        for dx in range(int(math.sqrt(clearance**2 - dy * dy)) + 1):
+            for row in range(_SIDE):
+                free[uint64(row + span + dy)] &= ~(posts[row] << dx | posts[row] >> dx)
     reached[0], grew = free[0], True
     while grew:
         grew = False
