@@ -5,7 +5,14 @@ call: the first is pasted into its callers, and the second is compiled once.
 """
 
 from gym_robust_nav._native.aliases import Array, Record, float32, int64, uint64
-from gym_robust_nav._native.compiler import brief_kernel, inline, kernel, routine, vectorised
+from gym_robust_nav._native.compiler import (
+    brief_kernel,
+    inline,
+    kernel,
+    never_inline,
+    routine,
+    vectorised,
+)
 
 __all__ = [
     "Array",
@@ -15,6 +22,7 @@ __all__ = [
     "inline",
     "int64",
     "kernel",
+    "never_inline",
     "routine",
     "uint64",
     "vectorised",

@@ -12,7 +12,12 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from gym_robust_nav._native.cache import DiskCache
-from gym_robust_nav._native.optimiser import HelperCompiler, IndependentCompiler, KernelCompiler
+from gym_robust_nav._native.optimiser import (
+    HelperCompiler,
+    IndependentCompiler,
+    KernelCompiler,
+    SeparateCompiler,
+)
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -37,6 +42,11 @@ def brief_kernel(function: Decorated) -> Decorated:
 def routine(function: Decorated) -> Decorated:
     """Mark a kernel's helper that is large, or seldom called."""
     return _helper(function, HelperCompiler, forceinline=False)
+
+
+def never_inline(function: Decorated) -> Decorated:
+    """Mark a kernel's helper whose set-up must not move out of the loop that calls it."""
+    return _helper(function, SeparateCompiler, forceinline=False)
 
 
 def inline(function: Decorated) -> Decorated:

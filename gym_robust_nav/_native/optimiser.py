@@ -18,6 +18,9 @@ class _KernelLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = "internal"  # LLVM may now drop a helper's unused arguments.
         # This also turns a short loop over a robot's sensors into vector instructions.
         builder = self._codegen._pass_builder(slp_vectorize=True)
         builder.getModulePassManager().run(self._final_module, builder)
@@ -45,6 +48,14 @@ class _HelperLibrary(_KernelLibrary):
 
     def set_env(self, name: str, environment: Any) -> None:
         """There is no machine code to hand Python objects to."""
+
+
+class _SeparateLibrary(_HelperLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if function.blocks and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
 
 
 class _IndependentLibrary(_HelperLibrary):
@@ -107,3 +118,7 @@ class NoOverlapCompiler(HelperCompiler):
 
 class IndependentCompiler(HelperCompiler):
     library = _IndependentLibrary
+
+
+class SeparateCompiler(HelperCompiler):
+    library = _SeparateLibrary

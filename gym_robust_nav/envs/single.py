@@ -61,16 +61,16 @@ class RobotEnv(gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._started:
             raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
-        step, numbers, places, observation = self.simulation.single
+        step, numbers, place, observation = self.simulation.single
         try:
-            numbers[places[0]] = action  # A memoryview takes only its own type and shape.
+            numbers[place] = action  # A memoryview takes only its own type and shape.
         except (TypeError, ValueError):
-            self.simulation.action_format.write(numbers, places[0], action)
+            self.simulation.action_format.write(numbers, place, action)
         reward, flags = step()
         if flags < 0:
             raise self.simulation.action_format.refusal(action)
         terminated, _, info = self._outcomes[flags]
-        info = info.copy() if self._is_plain else self._complete(observation, info.copy())
+        info = {**info} if self._is_plain else self._complete(observation, {**info})
         return observation.copy(), reward, terminated, False, info
 
     def render(self) -> Any:

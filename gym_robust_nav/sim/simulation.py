@@ -221,10 +221,11 @@ class Simulation(Repacking):
         return results, done
 
     @functools.cached_property
-    def single(self) -> tuple[Callable[[], tuple[float, int]], Any, list[Any], Array]:
+    def single(self) -> tuple[Callable[[], tuple[float, int]], Any, Any, Array]:
         """A lone robot's step, where it reads the action, and where it writes the observation."""
         step = Bound(drivers.step_single, [self._job]).unchecked
-        return step, *self.action_format.inlet(self.actions), self.latest.observations[0]
+        numbers, [place] = self.action_format.inlet(self.actions)
+        return step, numbers, place, self.latest.observations[0]
 
     @functools.cached_property
     def crowd(self) -> tuple[Callable[[], int], Any, list[Any]]:

@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, Record, float32, inline, int64, kernel, uint64, vectorised
+from gym_robust_nav._native import (
+    Array,
+    Record,
+    float32,
+    inline,
+    int64,
+    kernel,
+    never_inline,
+    uint64,
+    vectorised,
+)
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array, on_stack
 from gym_robust_nav._native.packed import Packed, unpack
@@ -42,10 +52,7 @@ def move_robots(packed: Packed, actions: Array, first: int, last: int) -> None:
     """Move the robots that are not done, from `first`, which begins a batch, to before `last`."""
     state = unpack(packed, 0)
     for at in range(first, last, BATCH):
-        robots, count = state.robots[at // BATCH], min(last - at, BATCH)
-        _take_commands(state, robots, at, actions[at : at + count])
-        _steer(state, robots, at, padded(count))
-        state.task.test_moves(state.worlds, state.lists, robots, at, padded(count))
+        _propose_moves(packed, at, actions[at : min(at + BATCH, last)])
     _block_each_other(state, state.without_robots)
     for at in range(first, last, BATCH):
         _finish_moves(state, state.robots[at // BATCH], padded(min(last - at, BATCH)))
@@ -57,20 +64,35 @@ def sense_robots(packed: Packed, observations: Array, first: int, last: int) -> 
     """Give the active robots their observations and rewards."""
     state = unpack(packed, 0)
     for at in range(first, last, BATCH):
-        robots, count = state.robots[at // BATCH], min(last - at, BATCH)
-        rows, steps = observations[at : at + count], _new_steps()
+        rows, steps = observations[at : min(at + BATCH, last)], _new_steps()
         if state.faults.signals:
-            _number_steps(robots, 0, steps)
+            _number_steps(state.robots[at // BATCH], 0, steps)
         # Rewards come from unbroken readings, so rays that a fault turns are cast a second time.
         for misaligned in range(1 + acts_on(state.faults, RAYS)):
-            _cast_rays(state, state.sensors, robots, at, count, steps, misaligned > 0)
-            for i in true_indices(robots.active):
-                scan = _scan_of(state.sensors, state.without_robots, uint64(at + i))
-                state.task.observe(state.params, record_at(robots, i), scan, rows[uint64(i)])
-            if not misaligned:
-                _reward(state, robots, rows)
-                _keep_records(state, robots, at, rows)
+            _observe(packed, at, rows, steps, misaligned > 0)
         apply_faults(state.faults, OBSERVATION, at, steps, rows)
+
+
+@never_inline
+def _propose_moves(packed: Packed, at: int, actions: Array) -> None:
+    state, count = unpack(packed, 0), padded(len(actions))
+    robots = state.robots[at // BATCH]
+    _take_commands(state, robots, at, actions)
+    _steer(state, robots, at, count)
+    state.task.test_moves(state.worlds, state.lists, robots, at, count)
+
+
+@never_inline
+def _observe(packed: Packed, at: int, rows: Array, steps: Array, misaligned: bool) -> None:
+    state = unpack(packed, 0)
+    robots = state.robots[at // BATCH]
+    _cast_rays(state, state.sensors, robots, at, len(rows), steps, misaligned)
+    for i in true_indices(robots.active):
+        scan = _scan_of(state.sensors, state.without_robots, uint64(at + i))
+        state.task.observe(state.params, record_at(robots, i), scan, rows[uint64(i)])
+    if not misaligned:
+        _reward(state, robots, rows)
+        _keep_records(state, robots, at, rows)
 
 
 @vectorised
