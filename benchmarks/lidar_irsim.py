@@ -7,17 +7,15 @@ The posts are read for ir-sim without this package's reader. It draws each as a 
 """
 
 import math
-import tempfile
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import gymnasium as gym
-import irsim
 import numpy as np
 import tyro
-import yaml
 
+from benchmarks.peers import irsim_env
 from gym_robust_nav import LIDAR
 
 RANGE, FOV, OFFSET = 5.0, 1.5 * math.pi, 0.055  # These are the Jackal's.
@@ -35,10 +33,7 @@ def peer_lidar(world: Path, beams: int) -> Any:
     lidar = {"range_max": RANGE, "angle_range": FOV, "number": beams, "offset": [OFFSET, 0, 0]}
     robot = {"kinematics": {"name": "diff"}, "sensors": [{"name": "lidar2d", **lidar}]}
     scene = {"world": {"width": 30, "height": 30, "offset": [-15, -10]}, "robot": [robot]}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "world.yaml")
-        path.write_text(yaml.safe_dump(scene | {"obstacle": posts}))
-        return irsim.make(str(path), display=False, disable_all_plot=True, log_level="ERROR")
+    return irsim_env(scene | {"obstacle": posts})
 
 
 def main(world: Path, /, poses: int = 200, beams: int = 720) -> None:

@@ -1,4 +1,4 @@
-"""Other projects' workloads. Each needs its package: `pip install deap minigrid mpe2`."""
+"""Other projects' workloads. Each needs its package: deap, minigrid, mpe2, ir-sim or jaxmarl."""
 
 import functools
 import random
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+import yaml
 
 from benchmarks.stepping import random_play
 from benchmarks.timing import Timing, Workload, timed
@@ -30,6 +32,53 @@ def simple_spread() -> Workload:
             env.step(dict.fromkeys(env.agents, step % 5))
 
     return lambda: timed(play, 4 * 500)
+
+
+def irsim_env(scene: dict[str, Any]) -> Any:
+    """ir-sim reads its scenes only from files."""
+    import irsim
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "world.yaml")
+        path.write_text(yaml.safe_dump(scene))
+        return irsim.make(
+            str(path), display=False, disable_all_plot=True, log_level="CRITICAL", seed=0
+        )
+
+
+def irsim_steps() -> Workload:
+    """A robot with 64 beams drives in circles, inside a ring of 10 discs."""
+    lidar = {"name": "lidar2d", "range_max": 5, "angle_range": 1.5 * np.pi, "number": 64}
+    robot = {"kinematics": {"name": "diff"}, "state": [5, 4, 0], "sensors": [lidar]}
+    discs = [
+        {"shape": {"name": "circle", "radius": 0.3}, "state": [5 + 3 * z.real, 5 + 3 * z.imag, 0]}
+        for z in np.exp(2j * np.pi * np.arange(10) / 10).tolist()
+    ]
+    env = irsim_env({"world": {"width": 10, "height": 10}, "robot": [robot], "obstacle": discs})
+    action = np.array([[0.5], [0.5]])
+    return lambda: timed(lambda: [env.step(action) for _ in range(500)], 500)
+
+
+def jaxnav_steps(envs: int = 256, steps: int = 50) -> Workload:
+    """Robots with 64 beams drive in circles, in its own maps and one compiled loop.
+
+    Its usual `step` draws a new map in every step, in case it is needed, so this never resets.
+    """
+    import jax
+    from jaxmarl.environments.jaxnav import JaxNav
+
+    env = JaxNav(num_agents=1, lidar_num_beams=64, lidar_max_range=5.0)
+    keys = jax.random.split(jax.random.key(0), envs)
+    _, states = jax.vmap(env.reset)(keys)
+
+    def step(state: Any, key: Any) -> tuple[Any, Any]:
+        seen, state, *_ = env.step_env(key, state, {"agent_0": jax.numpy.array([0.5, 0.5])})
+        return state, seen
+
+    play = jax.jit(
+        jax.vmap(lambda key, state: jax.lax.scan(step, state, jax.random.split(key, steps)))
+    )
+    return lambda: timed(lambda: jax.block_until_ready(play(keys, states)), envs * steps)
 
 
 def deap_example(source: Path) -> Workload:

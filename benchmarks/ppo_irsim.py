@@ -8,17 +8,14 @@ judges arrival and contact by itself.
 """
 
 import math
-import tempfile
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import irsim
 import numpy as np
 import tyro
-import yaml
 
+from benchmarks.peers import irsim_env
 from gym_robust_nav import LIDAR
 from gym_robust_nav.maps import Disc
 from gym_robust_nav.seeds import Purpose, derive_seeds
@@ -53,12 +50,7 @@ def peer_of(env: Any) -> Any:
         "sensors": [{"name": "lidar2d", "noise": True, "std": 0.01, **lidar}],
     }
     world = {"width": width, "height": height, "step_time": 0.1}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "world.yaml")
-        path.write_text(yaml.safe_dump({"world": world, "robot": [robot], "obstacle": obstacles}))
-        return irsim.make(
-            str(path), display=False, disable_all_plot=True, log_level="CRITICAL", seed=0
-        )
+    return irsim_env({"world": world, "robot": [robot], "obstacle": obstacles})
 
 
 def play_there(peer: Any, policy: Any) -> str:

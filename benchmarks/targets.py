@@ -86,6 +86,12 @@ def rows(repeats: int) -> Iterator[Row]:
         yield faster(
             "Khepera, PettingZoo, 4 robots", crowd(KHEPERA, 4), "mpe2", peers.simple_spread()
         )
+    if importlib.util.find_spec("irsim"):
+        lidar = single(LIDAR, **JACKAL)
+        yield faster("Lidar, Jackal, gym.make", lidar, "ir-sim", peers.irsim_steps())
+    if importlib.util.find_spec("jaxmarl"):
+        lidar = vector(LIDAR, steps=400, **JACKAL)
+        yield faster("Lidar, Jackal, thicket", lidar, "JaxNav", peers.jaxnav_steps())
 
     for line, bars in ("gp --worlds 20", (80, 40)), ("gnp", (280, 130)):
         runs, ratio = compare(training.whole_runs(f"train {line} --preset paper"), many[1], repeats)

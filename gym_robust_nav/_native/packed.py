@@ -38,7 +38,7 @@ class Packed(int):
     def __new__(cls, values: Sequence[Any], like: Any = None) -> "Packed":
         """`like` gives the type where there may be no values."""
         words: list[int] = [len(values)]
-        kinds = {_flatten(value, words) for value in values} or {_flatten(like, [])}
+        kinds = {_flatten(value, words) for value in values or [like]}
         if len(kinds) > 1:
             raise TypeError(f"packed values must have one type, not {kinds}")
         memory = np.array(words, np.uint64)
@@ -173,7 +173,7 @@ def unpack(call: Call, packed: Any, index: Any) -> Any:
 
     def read() -> Iterator[Any]:
         for position in itertools.count(1):
-            word = builder.load(builder.gep(start, [_WORD(position)]))
+            word = builder.load(builder.gep(start, [_WORD(position)]), align=1)
             word.set_metadata("invariant.load", unchanging)
             yield word
 
@@ -239,7 +239,11 @@ def _rebuild(call: Call, kind: Any, words: Iterator[Any]) -> Any:
         addresses = [builder.inttoptr(next(words), cgutils.voidptr_t) for _ in range(2)]
         return cgutils.make_anonymous_struct(builder, addresses)
     if isinstance(kind, _PackedType):
-        return builder.inttoptr(next(words), cgutils.voidptr_t)
+        # Told that its first value can always be read, LLVM moves those reads out of loops.
+        address = builder.inttoptr(next(words), cgutils.voidptr_t)
+        size = _WORD(8 * (1 + _count_words(kind.content)))
+        address.set_metadata("dereferenceable", builder.module.add_metadata([size]))
+        return address
     bits = builder.trunc(next(words), ir.IntType(getattr(kind, "bitwidth", 1)))
     return builder.bitcast(bits, context.get_value_type(kind))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gym_robust_nav import rng
-from gym_robust_nav._native import Array, Record, float32, inline, int64, kernel, routine, uint64
+from gym_robust_nav._native import Array, float32, inline, int64, kernel, routine, uint64
 from gym_robust_nav._native.loops import true_indices
 from gym_robust_nav._native.memory import copy_array, on_stack
 from gym_robust_nav._native.packed import Packed, count_packed, unpack
@@ -118,20 +118,20 @@ def apply_effect(packed: Packed, first: int, steps: Array, values: Array) -> Non
         begins = 0 if (remembered > 0) & (starts[i] < NEVER) else starts[i]
         due[i] = (begins <= steps[i]) & (steps[i] < stops[i])
     for i in range(len(values)):
-        keys[i] = _key_of(faults[i], 0, steps[i])
+        keys[i] = _key_of(faults[i].key, faults[i].first, steps[i])
     for i in true_indices(due):
         at = uint64(i)
         _apply_to_channel(effect, first + i, 0, steps[at], keys[at], values[at])
     if width > 1:
         for i in true_indices(due):
             for place in range(1, width):
-                key = _key_of(faults[i], place, steps[i])
+                key = _key_of(faults[i].key, faults[i].first + place, steps[i])
                 _apply_to_channel(effect, first + i, place, steps[i], key, values[i])
 
 
 @inline
-def _key_of(fault: Record, place: int, step: int) -> rng.Key:
-    return rng.draw(rng.draw(fault.key, 3 + fault.first + place), step)
+def _key_of(fault_key: rng.Key, channel: int, step: int) -> rng.Key:
+    return rng.draw(rng.draw(fault_key, 3 + channel), step)
 
 
 @inline

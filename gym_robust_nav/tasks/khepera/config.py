@@ -83,7 +83,8 @@ class Khepera(Task):
         numbers = {"near": near, "far": far, "slope": 1 / (far - near), "shortest": shortest}
         numbers |= {"spread": longest - shortest, "gain_noise": step.READING_NOISE * self.noise}
         singles = {name: np.float32(number) for name, number in numbers.items()}
-        return singles | {"start_by_wall": self.start != "anywhere"}
+        scales_ranges = self.sensor_range != (1, 1)
+        return singles | {"start_by_wall": self.start != "anywhere", "scales_ranges": scales_ranges}
 
     def complete_map(self, arena: Map, floor: Floor) -> Map:
         if arena.start is None and self.start == "fixed":

@@ -31,8 +31,6 @@ ROBOT_FIELDS = {
     "left_speed": "f8",  # These two are what the wheels really gave, from -10 to 10.
     "right_speed": "f8",
     "by_wall": "?",  # A wall is near, and nothing is too near.
-    "range_draw": "u8",  # Its bytes set each sensor's range for the episode.
-    "noise_draw": "u8",  # Its bytes set each sensor's noise in this step.
 }
 
 
@@ -40,7 +38,6 @@ def begin(params: Params, robot: Record, world: World, key: rng.Key) -> bool:
     if math.isnan(robot.x):
         robot.x, robot.y, heading = random_start(world, params.start_by_wall, key)
         set_heading(robot, heading)
-    robot.range_draw, robot.noise_draw = rng.draw(robot.key, -1), rng.draw(robot.key, 0)
     return not math.isnan(robot.x)
 
 
@@ -49,7 +46,6 @@ def steer(params: Params, robot: Record, action: tuple[Any, Any]) -> None:
     robot.left_speed = left = action[0] * float32(TOP_SPEED) * robot.left_gain
     robot.right_speed = right = action[1] * float32(TOP_SPEED) * robot.right_gain
     chance = rng.draw(robot.key, 2 * robot.steps + 1)
-    robot.noise_draw = rng.draw(robot.key, 2 * robot.steps + 2)  # Here, 8 robots draw at once.
     turn_error = TURN_NOISE * params.noise * (2 * rng.uniform(chance) - 1)
     move_error = MOVE_NOISE * params.noise * (2 * rng.second_uniform(chance) - 1)
     cos, sin = _small_rotation((right - left) * (0.01 * (1 + turn_error)))
@@ -90,9 +86,10 @@ def _small_rotation(angle: float) -> tuple[float, float]:
 def _read(params: Params, robot: Record, sensor: int, distance: Any) -> Any:
     """All of this is in float32, so that eight sensors can share each instruction."""
     zero, one = float32(0), float32(1)
-    share = rng.byte(robot.range_draw, sensor) * float32(1 / 255)
-    distance /= params.shortest + share * params.spread
-    chance = robot.noise_draw
+    if params.scales_ranges:
+        share = rng.byte(rng.draw(robot.key, -1), sensor) * float32(1 / 255)  # No step draws -1.
+        distance /= params.shortest + share * params.spread
+    chance = rng.draw(robot.key, 2 * robot.steps)
     gain = one + (rng.byte(chance, sensor) * float32(1 / 127.5) - one) * params.gain_noise
     closeness = max((params.far - distance) * params.slope, zero)
     reading = one if distance <= params.near else min(closeness * closeness * gain, one)
