@@ -30,7 +30,7 @@ DRAWN_FAULTS = [
         ],
     },
 ]
-_NOT_PHYSICS = ("observation", "faults", "threads", "autoreset_mode", "render_mode")
+_NOT_PHYSICS = ("observation", "faults", "threads", "autoreset_mode", "render_mode", "fault_info")
 
 
 def record(env_id: str, lanes: int, steps: int, settings: dict[str, Any], mode: str) -> Array:
@@ -75,15 +75,15 @@ def vector(
     return _replay_vector(wrap(env) if wrap else env, actions, lane_seeds(lanes))
 
 
-def stable_baselines(env_id: str, lanes: int) -> Workload:
+def stable_baselines(env_id: str, lanes: int, steps: int = STEPS) -> Workload:
     from gym_robust_nav.sb3 import make_vec_env
 
-    env, actions = make_vec_env(env_id, lanes), record(env_id, lanes, STEPS, {}, "SameStep")
+    env, actions = make_vec_env(env_id, lanes), record(env_id, lanes, steps, {}, "SameStep")
 
     def run() -> Timing:
         env.seed(0)
         env.reset()
-        return timed(lambda: all(map(env.step, actions)), STEPS * lanes)
+        return timed(lambda: all(map(env.step, actions)), steps * lanes)
 
     return run
 

@@ -14,14 +14,15 @@ from PIL import Image
 from benchmarks import stepping, training
 from benchmarks.targets import TASKS, Row
 from benchmarks.timing import Workload, count, rates, timed
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, LIDAR, NAVIGATION
 from gym_robust_nav.board import Board
 from gym_robust_nav.maps import Map, Polygon
 from gym_robust_nav.wrappers import BreakSensors
 from trainers.gnp.genome import SUB_NODE
 from trainers.runs.checkpoint import Checkpoint
 
-COLUMNS = ("what", *TASKS)
+COLUMNS = ("what", *TASKS, "Lidar")
+_LIDAR_STEPS = 200  # Its scripted driver is slow to record.
 
 
 def rows(repeats: int) -> Iterator[Row]:
@@ -29,16 +30,28 @@ def rows(repeats: int) -> Iterator[Row]:
         return f"{count(rates(workload, repeats).median)}/s"
 
     def for_both(what: str, make: Callable[..., Workload], *args: Any, **kwargs: Any) -> Row:
-        return what, *(speed(make(env_id, *args, **kwargs)) for env_id in TASKS.values())
+        return what, *(speed(make(env_id, *args, **kwargs)) for env_id in TASKS.values()), ""
 
-    yield for_both("steps, gym.make", stepping.single)
+    def for_all(what: str, make: Callable[..., Workload], *args: Any, **kwargs: Any) -> Row:
+        steps = {"steps": _LIDAR_STEPS} if make in batched else {}
+        lidar = speed(make(LIDAR, *args, **kwargs, **steps))
+        return *for_both(what, make, *args, **kwargs)[:-1], lidar
+
+    batched = stepping.vector, stepping.stable_baselines
+    yield for_all("steps, gym.make", stepping.single)
     broken = functools.partial(BreakSensors, faults=stepping.TWO_FAULTS)
-    yield for_both("steps, gym.make, BreakSensors", stepping.single, broken)
+    yield for_all("steps, gym.make, BreakSensors", stepping.single, broken)
     for lanes in 1, 64, 1_024, 16_384:
-        yield for_both(f"steps, vector of {lanes:,}", stepping.vector, lanes)
+        yield for_all(f"steps, vector of {lanes:,}", stepping.vector, lanes)
     for what, settings in {
         "same-step autoreset": {"autoreset_mode": "SameStep"},
         "keeping trails to render": {"render_mode": "rgb_array"},
+        "noise on all sensors": {"faults": [{"kind": "noise", "sensor": "all", "value": 0.02}]},
+        "all rays misaligned": {"faults": [{"kind": "misaligned", "sensor": "all", "value": 0.1}]},
+        "a dead sensor, with fault_info": {"faults": stepping.TWO_FAULTS[:1], "fault_info": True},
+    }.items():
+        yield for_all(f"steps, 1,024 lanes, {what}", stepping.vector, **settings)
+    for what, settings in {
         "drift every 100 steps": {"drift_every": 100, "disturbance": 0.6},
         "garden map": {"map": "garden"},
         "10,000 wall segments": {"map": squares(movable=False)},
@@ -46,26 +59,33 @@ def rows(repeats: int) -> Iterator[Row]:
         "a round wall of 10,000 segments": {"map": round_room()},
     }.items():
         yield for_both(f"steps, 1,024 lanes, {what}", stepping.vector, **settings)
+    for what, settings in {
+        "2,048 beams": {"beams": 2_048},
+        "64 people": {"people": 64},
+        "a range of 30 m": {"max_range": 30},
+    }.items():
+        workload = stepping.vector(LIDAR, 256, steps=_LIDAR_STEPS, **settings)
+        yield f"steps, 256 lanes, {what}", "", "", speed(workload)
     for robots in 4, 16, 64:
-        yield for_both(f"agent-steps, PettingZoo, {robots} robots", stepping.crowd, robots)
+        yield for_all(f"agent-steps, PettingZoo, {robots} robots", stepping.crowd, robots)
     if importlib.util.find_spec("stable_baselines3"):
         for lanes in 64, 1_024:
-            yield for_both(
+            yield for_all(
                 f"steps, Stable-Baselines3, {lanes:,} lanes", stepping.stable_baselines, lanes
             )
-    yield for_both("resets, gym.make", _resets, None)
-    yield for_both("resets, 1,024 lanes", _resets, 1_024)
+    yield for_all("resets, gym.make", _resets, None)
+    yield for_all("resets, 1,024 lanes", _resets, 1_024)
     yield for_both("resets, a new layout each", _resets, None, map="field", layout=None)
-    yield for_both("frames", _frames)
-    for name in "gp-robust", "gnp-robust":  # compiles
+    yield for_all("frames", _frames)
+    champions = "gp-robust", "gnp-robust", "ppo-turtlebot3"
+    for name in champions:  # This compiles.
         training.command(f"evaluate {name} --episodes 2 --out report")
-    yield (
-        "evaluate, default suite",
-        *(
-            f"{training.command(f'evaluate {name} --out report').seconds:.1f} s"
-            for name in ("gp-robust", "gnp-robust")
-        ),
-    )
+    for what, command in (
+        ("evaluate, default suite", "evaluate"),
+        ("stress, default budget", "stress"),
+    ):
+        usages = (training.command(f"{command} {name} --out report") for name in champions)
+        yield f"{command}, with its defaults", *(f"{usage.seconds:.1f} s" for usage in usages)
     with tempfile.TemporaryDirectory() as folder:
         yield from _files(Path(folder))
 
@@ -103,6 +123,7 @@ def _files(folder: Path) -> Iterator[Row]:
     yield (
         "a process that opens a 4,000 x 4,000 image",
         *(f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB" for usage in usages),
+        "",
     )
 
     metrics = {f"group/{name}": 1.0 for name in "abcdefg"}
@@ -110,10 +131,11 @@ def _files(folder: Path) -> Iterator[Row]:
         _, seconds = timed(
             lambda: ([board.scalars(metrics, i) for i in range(1_000)], board.flush())
         )
-    yield "logging a generation", f"{seconds * 1e3:.0f} µs", ""
+    yield "logging a generation", f"{seconds * 1e3:.0f} µs", "", ""
     checkpoint = Checkpoint(1, {"ranked": np.zeros((300, 41, 2), SUB_NODE)})
     yield (
         "saving a checkpoint",
         f"{timed(lambda: checkpoint.save(folder / 'c.npz'))[1] * 1e3:.1f} ms",
+        "",
         "",
     )

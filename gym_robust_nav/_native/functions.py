@@ -50,9 +50,8 @@ def function_type(function: Callable[..., Any]) -> FunctionType:
     if hasattr(function, "__wrapped__"):
         return _type_of_marked(function)
     # The package's own functions and constants cannot change in a running process.
-    return (_type_of_own if function.__module__.startswith("gym_robust_nav.") else _type_of_plain)(
-        function
-    )
+    is_own = function.__module__.startswith("gym_robust_nav.")
+    return _type_of_own(function) if is_own else _type_of_plain(function)
 
 
 def _type_of_plain(function: Callable[..., Any]) -> FunctionType:

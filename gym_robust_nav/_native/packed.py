@@ -215,9 +215,9 @@ def _count_words(kind: Any) -> int:
         return sum(map(_count_words, kind))
     if isinstance(kind, types.Array):
         return int(1 + kind.ndim)
-    return (
-        0 if isinstance(kind, types.NoneType | FunctionType) else 1 + isinstance(kind, _BoundType)
-    )
+    if isinstance(kind, types.NoneType | FunctionType):
+        return 0
+    return 2 if isinstance(kind, _BoundType) else 1
 
 
 def _rebuild(call: Call, kind: Any, words: Iterator[Any]) -> Any:

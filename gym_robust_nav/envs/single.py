@@ -42,6 +42,7 @@ class RobotEnv(gym.Env[Array, Any]):
         self.observation_space = self.task.observation_space()
         self.action_space = self.task.action_space()
         self._fault_info, self._started = fault_info, False
+        self._step: Any = None  # It is the simulation's, kept here to be found sooner.
         self._is_plain = not fault_info and render_mode != "human"
         self._outcomes = outcomes(self.task)
 
@@ -49,7 +50,7 @@ class RobotEnv(gym.Env[Array, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         check_options(self._task, options)
-        observations = self.simulation.new_observations()
+        observations, self._step = self.simulation.new_observations(), None
         with reset_seed(self, seed, self._started) as chosen:
             self.simulation.reset(
                 observations, None, [None if chosen is None else seed_word(chosen)], options
@@ -59,9 +60,7 @@ class RobotEnv(gym.Env[Array, Any]):
         return observations[0], self._complete(observations[0], self._outcomes[0][2].copy())
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self._started:
-            raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
-        step, numbers, place, observation = self.simulation.single
+        step, numbers, place, observation = self._step or self._find_step()
         try:
             numbers[place] = action  # A memoryview takes only its own type and shape.
         except (TypeError, ValueError):
@@ -110,6 +109,16 @@ class RobotEnv(gym.Env[Array, Any]):
     def drawn_faults(self) -> list[dict[str, Any]]:
         """This episode's faults, with nothing left to chance. With its seed, they replay it."""
         return self.simulation.injector.drawn(0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_step": None}
+
+    def _find_step(self) -> Any:
+        """Only a reset can change it, by changing the faults."""
+        if not self._started:
+            raise gym.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
+        self._step = self.simulation.single
+        return self._step
 
     def _complete(self, observation: Array, info: dict[str, Any]) -> dict[str, Any]:
         if self._fault_info:

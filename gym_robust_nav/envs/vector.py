@@ -74,9 +74,7 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         check_options(self._task, options)
         mask = self._read_mask(options or {})
         lanes = np.flatnonzero(mask)
-        observations = (
-            self.simulation.latest.observations.copy()
-        )  # which a masked reset keeps for the others
+        observations = self.simulation.latest.observations.copy()  # The other lanes keep theirs.
         with reset_seed(self, seed, self._started) as chosen:
             seeds = lane_seeds(chosen, self.num_envs)
             self.simulation.reset(
@@ -163,11 +161,10 @@ class RobotVectorEnv(VectorEnv[Array, Any, Array]):
         info = {}
         for row, key, mask_key in self._keys:
             info[key], info[mask_key] = flags[row], mask.copy()
-        for key, rows in (
-            self.simulation.fault_info(observations).items() if self._fault_info else ()
-        ):
-            rows[~mask] = 0
-            info[key], info[f"_{key}"] = rows, mask.copy()
+        if self._fault_info:
+            for key, rows in self.simulation.fault_info(observations).items():
+                rows[~mask] = 0
+                info[key], info[f"_{key}"] = rows, mask.copy()
         return info
 
     def _read_mask(self, options: dict[str, Any]) -> Array:

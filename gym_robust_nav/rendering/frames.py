@@ -30,10 +30,8 @@ class Painter:
 
     def frame(self, simulation: Simulation, env: int) -> Array:
         """RGB pixels [y, x, 3]."""
-        which, first = (
-            int(simulation.envs["map"][env]),
-            simulation.robot(simulation.robots_of(env)[0]),
-        )
+        which = int(simulation.envs["map"][env])
+        first = simulation.robot(simulation.robots_of(env)[0])
         view, place = self._views[which], np.array([first.x, first.y])
         image = self._camera(which, view).shoot(simulation, env)
         pixels, is_tiny = view.to_pixels(place), simulation.task.radius < picture.TINY * view.pixel

@@ -22,6 +22,7 @@ from gym_robust_nav.robustness.intervals import (
 )
 
 _DRAWS = 2_000
+_MOST_BLOCKS = 2_000  # More episodes are drawn in blocks, which bounds the memory.
 _NORMAL = 1.959964  # So many standard deviations hold `CONFIDENCE` of a normal distribution.
 _UNSEEN = 3  # An outcome with a chance of so many in n may well not show in n tries.
 
@@ -63,11 +64,13 @@ class Resampled(NamedTuple):
 def resample(outcomes: Array, stratum: int) -> Array:
     """Means [draw, run, condition], from one method's outcomes [run, condition, episode]."""
     runs, conditions, episodes = outcomes.shape
-    known, counts = ~np.isnan(outcomes).reshape(-1, episodes).T, _episode_counts(episodes, _DRAWS)
-    totals = counts @ np.nan_to_num(outcomes).reshape(-1, episodes).T
-    means = _divide(totals, episodes if known.all() else counts @ known).reshape(
-        -1, runs, conditions
+    values, blocks = outcomes.reshape(-1, episodes).T, min(episodes, _MOST_BLOCKS)
+    starts, counts = np.arange(blocks) * episodes // blocks, _block_counts(blocks, _DRAWS)
+    totals, known = (
+        counts @ np.add.reduceat(each, starts, dtype=float)
+        for each in (np.nan_to_num(values), ~np.isnan(values))
     )
+    means = _divide(totals, known).reshape(-1, runs, conditions)
     drawn = np.random.default_rng([1, stratum]).integers(runs, size=(_DRAWS + 1, runs))
     drawn[0] = range(runs)
     return np.take_along_axis(means, drawn[:, :, None], axis=1)
@@ -96,10 +99,10 @@ def widest(bounds: Sequence[Bounds]) -> Bounds:
 
 
 @functools.lru_cache(1)
-def _episode_counts(episodes: int, draws: int) -> Array:
-    counts = np.random.default_rng(0).multinomial(episodes, np.full(episodes, 1 / episodes), draws)
-    return np.vstack([np.ones(episodes), counts])
+def _block_counts(blocks: int, draws: int) -> Array:
+    counts = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), draws)
+    return np.vstack([np.ones(blocks), counts])
 
 
-def _divide(totals: Array, counts: Array | int) -> Array:
-    return np.asarray(totals / np.where(np.asarray(counts) > 0, counts, np.nan))
+def _divide(totals: Array, counts: Array) -> Array:
+    return np.asarray(totals / np.where(counts > 0, counts, np.nan))

@@ -128,23 +128,16 @@ class Comparison:
 
     def _row(self, line: Line, score: Estimate) -> Row:
         place = {"suite": self.suite, "condition": line.over, "metric": self.metric}
-        value, *rest = score
-        return place | dict(
-            zip(
-                ("statistic", "value", *score._fields[1:]),
-                (line.statistic, value, *rest),
-                strict=True,
-            )
-        )
+        interval = {"low": score.low, "high": score.high, "n": score.n}
+        return place | {"statistic": line.statistic, "value": score.mean} | interval
 
     def _members(self, method: str) -> dict[Line, list[int]]:
         """The conditions that each line is over."""
         members: dict[Line, list[int]] = {}
         for i, trial in enumerate(self.runs[method][0]):
             lines = [Line("mean", trial.condition.name), self.line_of(trial), MEAN]
-            lines += [WORST] * self.is_main + [Line("iqm", trial.condition.name), IQM] * bool(
-                self.report.methods
-            )
+            lines += [WORST] * self.is_main
+            lines += [Line("iqm", trial.condition.name), IQM] * bool(self.report.methods)
             for line in dict.fromkeys(lines):
                 members.setdefault(line, []).append(i)
         return members

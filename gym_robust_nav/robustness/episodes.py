@@ -45,10 +45,7 @@ def run_case(
     adapt(policy, case.task)
     measured, summarised = choose_metrics(case.task, case.suite.metrics)
     measured = [m for m in measured if execution.watching or not m.watcher or m is summarised[0]]
-    if taken := sorted(
-        {metric.name for metric in measured} & {*execution.metrics}
-        | {*execution.metrics} & _COLUMNS
-    ):
+    if taken := sorted({*execution.metrics} & {*_COLUMNS, *(each.name for each in measured)}):
         raise ValueError(f"the report already has a metric named {taken[0]!r}")
     sums = np.zeros((case.steps if case.condition.curve else 0, 3))
     values: dict[str, list[Any]] = defaultdict(list)
@@ -71,14 +68,22 @@ def run_case(
                 values[name].append([_number(name, function(each)) for each in recorded])
             finished(len(some))
     outcomes = {name: np.concatenate(each) for name, each in values.items()}
-    known = {name: _extremes(each, outcomes[name]) for name, each in limits.items() if each}
+    bounds = {name: _extremes(each, outcomes[name]) for name, each in limits.items() if each}
     labels = {metric.name: metric.label for metric in summarised if metric.name in outcomes}
     labels |= {name: Label(name, ".3f") for name in execution.metrics}
     alike = len(seeds) > 1 and all(len(np.unique(each)) == 1 for each in outcomes.values())
-    repeats = alike and case.task.is_simulated and starts_alike(case.task, seeds)
-    notes = tuple(filter(None, (metric.note(outcomes) for metric in measured if metric.note)))
-    found = outcomes, known, labels, faults, kept, sums, repeats, notes, envs.size
-    return Trial(*vars(case).values(), *found)  # type: ignore[call-arg]
+    return Trial(
+        **vars(case),
+        outcomes=outcomes,
+        bounds=bounds,
+        metrics=labels,
+        faults=faults,
+        trajectories=kept,
+        power_sums=sums,
+        repeats=alike and case.task.is_simulated and starts_alike(case.task, seeds),
+        notes=tuple(filter(None, (metric.note(outcomes) for metric in measured if metric.note))),
+        batch_size=envs.size,
+    )
 
 
 def complete(trials: list[Trial]) -> list[Trial]:
@@ -149,10 +154,10 @@ class _Play:
         return recorder.finish() if recorder else []
 
     def _go_on(self, compiled: CompiledSteps) -> None:
-        stride = math.gcd(MOST_STEPS, *(getattr(each, "every", 1) for each in self._watching))
-        for first in range(1, self._case.steps, stride):
+        interval = math.gcd(MOST_STEPS, *(getattr(each, "every", 1) for each in self._watching))
+        for first in range(1, self._case.steps, interval):
             rewards, over = self._try(
-                first, compiled.advance, min(stride, self._case.steps - first)
+                first, compiled.advance, min(interval, self._case.steps - first)
             )
             self._note(rewards, first + len(rewards) - 1)
             if over:

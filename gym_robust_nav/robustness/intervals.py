@@ -58,9 +58,7 @@ def bounded_interval(
         )
         for bound, probability in zip(bounds, (tail, 1 - tail), strict=True)
     )
-    return np.minimum(np.maximum(low, bounds[0]), mean), np.maximum(
-        np.minimum(high, bounds[1]), mean
-    )
+    return np.clip(low, bounds[0], mean), np.maximum(np.minimum(high, bounds[1]), mean)
 
 
 def _bootstrap_quantile(sums: Array, n: float, probability: float) -> Array:

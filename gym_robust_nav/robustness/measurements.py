@@ -120,10 +120,8 @@ class Measurements:
         hold for all of them at once (Bonferroni).
         """
         table = np.array([self.estimate(trial) for trial in trials])
-        index, confidence = (
-            np.argsort(table[:, 0], stable=True)[0],
-            1 - (1 - CONFIDENCE) / len(trials),
-        )
+        index = np.argsort(table[:, 0], stable=True)[0]
+        confidence = 1 - (1 - CONFIDENCE) / len(trials)
         high = np.fmin.reduce([self.estimate(trial, None, confidence).high for trial in trials])
         mean, _, _, n = table[index].tolist()
         return trials[index], Estimate(

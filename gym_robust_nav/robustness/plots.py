@@ -144,15 +144,8 @@ def _heat_map(
     for (row, column), value in np.ndenumerate(values if max(size) < _MAX_SIZE else values[:0]):
         if not math.isnan(value):
             colour = "black" if value > low + 0.55 * (high - low) else "white"
-            axes.text(
-                column,
-                row,
-                f"{value:z.{digits}f}",
-                color=colour,
-                size=6.5,
-                ha="center",
-                va="center_baseline",
-            )
+            style: Any = {"color": colour, "size": 6.5, "ha": "center", "va": "center_baseline"}
+            axes.text(column, row, f"{value:z.{digits}f}", **style)
     for draw, first in zip((axes.axhline, axes.axvline), totals, strict=True):
         if first:
             draw(first - 0.5, color="white", linewidth=2.5)

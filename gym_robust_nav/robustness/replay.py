@@ -39,10 +39,8 @@ def film(
             "a report never picks code to run: give its env's --env or --wrappers again"
         )
     make = make or partial(gym.make, gym.spec(episode.env_id), **trial.env)
-    task, limit = (
-        TASKS[episode.env_id].from_dict(trial.env),
-        inner_limit(trial.steps, trial.score_after),
-    )
+    task = TASKS[episode.env_id].from_dict(trial.env)
+    limit = inner_limit(trial.steps, trial.score_after)
     adapt(actor, task)
     env = build(make, task, limit, wrappers, render_mode="rgb_array")
     if not isinstance(env, gym.Env):

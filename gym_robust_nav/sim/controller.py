@@ -93,11 +93,8 @@ class ControllerPolicy(Repacking):
     ) -> None:
         """`idle` has each number of an action before `act` has set it."""
         self.controller, self._who = controller, np.zeros(1, int) if who is None else who
-        self._sensors, self._idle, self._discrete = (
-            sensors,
-            np.array(idle, np.float32, ndmin=1),
-            discrete,
-        )
+        self._sensors, self._idle = sensors, np.array(idle, np.float32, ndmin=1)
+        self._discrete = discrete
         self.reset([0] * len(self._who))
 
     def reset(self, seeds: Sequence[int] | Array) -> None:

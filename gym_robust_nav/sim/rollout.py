@@ -94,11 +94,8 @@ class Rollouts:
 
     def _play_some(self, controller: Controller, episodes: Array) -> None:
         threads = min(self._threads, -(-len(episodes) // _EPISODES_A_THREAD))
-        share, taken, packed = (
-            -(-len(episodes) // threads),
-            np.zeros(1, np.int64),
-            controller.packed,
-        )
+        share, taken = -(-len(episodes) // threads), np.zeros(1, np.int64)
+        packed = controller.packed
         used = -(-share // -(-share // controller.side_by_side))  # The threads finish together.
         agents = [controller.new_agents(used) for _ in range(threads)]
         run_threads(

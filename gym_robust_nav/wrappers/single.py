@@ -22,10 +22,8 @@ class BreakSensors(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             self, faults=plain(self.faults), fault_info=fault_info
         )
         gym.Wrapper.__init__(self, env)
-        spaces, task = (
-            (env.observation_space, env.action_space),
-            getattr(env.unwrapped, "task", None),
-        )
+        spaces = (env.observation_space, env.action_space)
+        task = getattr(env.unwrapped, "task", None)
         self._breaker = Breaker(*spaces, self.faults, 1, task, fault_info)
         self._fault_info, self._started = fault_info, False
 

@@ -19,11 +19,8 @@ def shortest_lengths(
     scene: Scene, variants: Variants, problems: Sequence[Problem], work: int, threads: int = 1
 ) -> Array:
     """A length is NaN if there is no way, or if the search weighs more than `work` tangents."""
-    corners, waiting, lengths = (
-        list_corners(scene),
-        deque(enumerate(problems)),
-        np.empty(len(problems)),
-    )
+    corners, waiting = list_corners(scene), deque(enumerate(problems))
+    lengths = np.empty(len(problems))
 
     def solve(thread: int) -> None:
         search = new_search(scene, *corners, work)

@@ -31,7 +31,7 @@ _LEG = np.dtype(
         ("heading", "f8"),  # of its tangent
         ("most_turn", "f8"),  # beyond this, another leg is the better way round its corner
         ("queued", "f8"),  # its successors up to this cost are; 0 until it is settled
-        ("stride", "f8"),  # how much more cost the next lot of them spans
+        ("band", "f8"),  # the width of the next band of costs to queue
         ("corner", "i4"),  # where it ends
         ("side", "i4"),
         ("parent", "i4"),  # the leg before
@@ -39,7 +39,7 @@ _LEG = np.dtype(
     ]
 )
 _NONE = -1
-_STRIDE = 2.0  # the first, in robot radii
+_BAND = 2.0  # the first, in robot radii
 _LEG_WORK = 200  # a leg takes about as long as weighing this many tangents
 
 
@@ -78,7 +78,7 @@ def search_world(scene: Scene, variants: Variants, variant: int, search: Search)
         search.detours[j] = _detour(search, j)
     space, first = Space(scene, variants, variant, search.found), search.legs[0]
     first.length, first.heading, first.corner, first.side = 0.0, 0.0, START, 1
-    first.most_turn, first.queued, first.stride = 2 * math.pi, 1e-9, _STRIDE * scene.radius
+    first.most_turn, first.queued, first.band = 2 * math.pi, 1e-9, _BAND * scene.radius
     search.heap.size[0] = work = 0
     legs, horizon, count = 1, 0.0, 0
     push(search.heap, 0.0, 0)
@@ -91,14 +91,14 @@ def search_world(scene: Scene, variants: Variants, variant: int, search: Search)
                 continue
             if leg.corner == TARGET:
                 return float(leg.length)
-            leg.stride = _STRIDE * scene.radius
+            leg.band = _BAND * scene.radius
             leg.sibling = search.settled[leg.corner, int(leg.side > 0)]
             search.settled[leg.corner, int(leg.side > 0)] = index
-        if cost + leg.stride > horizon:
-            horizon = cost + leg.stride + scene.radius
+        if cost + leg.band > horizon:
+            horizon = cost + leg.band + scene.radius
             count = _admit(search, horizon, count)
             work += len(search.bodies)
-        legs = _branch(search, index, cost + leg.stride, count, legs)
+        legs = _branch(search, index, cost + leg.band, count, legs)
         work += 2 * count
     return math.nan
 
@@ -147,7 +147,7 @@ def _branch(search: Search, index: int, limit: float, count: int, legs: int) -> 
                     to_go = _to_go(search.corners, j, side, way.cos, way.sin)
                     push(search.heap, new.length + to_go, legs)
                     legs += 1
-    leg.queued, leg.stride = limit, 3 * leg.stride
+    leg.queued, leg.band = limit, 3 * leg.band
     if more:
         push(search.heap, limit, index)
     return legs

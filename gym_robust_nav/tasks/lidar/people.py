@@ -84,10 +84,8 @@ def _hide_people(params: Params, world: World, memory: Array) -> None:
 
 def _plan_walk(params: Params, world: World, memory: Array, person: Array, key: rng.Key) -> None:
     """Pick a direction and a speed, and find how far that way is free."""
-    angle, speed = (
-        math.tau * rng.uniform(key),
-        SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key),
-    )
+    angle = math.tau * rng.uniform(key)
+    speed = SLOWEST + (FASTEST - SLOWEST) * rng.second_uniform(key)
     cos, sin, free, last_room = math.cos(angle), math.sin(angle), 0.0, 0.0
     _hide_people(params, world, memory)
     while free < _LONGEST_WALK:

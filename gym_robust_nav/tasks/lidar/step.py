@@ -45,10 +45,8 @@ def steer(params: Params, robot: Record, action: tuple[Any, Any]) -> None:
     )
     left = (robot.speed - robot.turn_rate * params.track / 2) * robot.left_gain
     right = (robot.speed + robot.turn_rate * params.track / 2) * robot.right_gain
-    robot.advance, robot.turn = (
-        (left + right) / 2 * params.dt,
-        (right - left) / params.track * params.dt,
-    )
+    robot.advance = (left + right) / 2 * params.dt
+    robot.turn = (right - left) / params.track * params.dt
     dx, dy = robot.target_x - robot.x, robot.target_y - robot.y
     robot.target_ahead = dx * robot.cos + dy * robot.sin
 
@@ -75,10 +73,8 @@ def observe(params: Params, robot: Record, scan: Scan, observation: Array) -> No
     others[DISTANCE] = min(robot.distance / FARTHEST, 1.0)
     others[BEARING_COS] = (dx * robot.cos + dy * robot.sin) * inverse
     others[BEARING_SIN] = (dy * robot.cos - dx * robot.sin) * inverse
-    others[SPEED], others[TURN_RATE] = (
-        robot.speed / params.max_speed,
-        robot.turn_rate / params.max_turn_rate,
-    )
+    others[SPEED] = robot.speed / params.max_speed
+    others[TURN_RATE] = robot.turn_rate / params.max_turn_rate
 
 
 def reward(params: Params, robot: Record, observation: Array) -> float:
