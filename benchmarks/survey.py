@@ -80,10 +80,7 @@ def rows(repeats: int) -> Iterator[Row]:
     champions = "gp-robust", "gnp-robust", "ppo-turtlebot3"
     for name in champions:  # This compiles.
         training.command(f"evaluate {name} --episodes 2 --out report")
-    for what, command in (
-        ("evaluate, default suite", "evaluate"),
-        ("stress, default budget", "stress"),
-    ):
+    for command in "evaluate", "stress":
         usages = (training.command(f"{command} {name} --out report") for name in champions)
         yield f"{command}, with its defaults", *(f"{usage.seconds:.1f} s" for usage in usages)
     with tempfile.TemporaryDirectory() as folder:
