@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import gymnasium as gym
 import numpy as np
 import pytest
+import shapely
 
 import trainers
-from gym_robust_nav import KHEPERA_V1, NAVIGATION, evaluate, stress
+from gym_robust_nav import KHEPERA_V1, LIDAR, NAVIGATION, evaluate, stress
 from gym_robust_nav.faults import SensorFault
 from gym_robust_nav.faults.base import KINDS
 from gym_robust_nav.maps import Disc, Map
+from gym_robust_nav.robustness.search.traps import Traps
 from trainers.cli import main
 
 
@@ -66,7 +68,7 @@ def test_a_narrow_band_of_severity_is_found_although_more_is_harmless(gauges):
 
 def test_a_fatal_pair_of_harmless_faults_is_found(gauges):
     dead = [text for text in texts(gauges[0].of("pair")) if "dead" in text]
-    assert dead == ["sensor 1 dead with sensor 2 dead"]
+    assert dead == ["sensor 1 dead, with sensor 2 dead"]
 
 
 def test_the_suite_repeats_every_finding_in_other_episodes(gauges):
@@ -126,7 +128,7 @@ def test_a_world_is_shrunk_to_the_one_obstacle_that_matters_and_replays(tmp_path
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
     keywords = {"map": "lane.json", "disturbance": 0, "max_episode_steps": 200}
-    found = stress(straight_on, NAVIGATION, 0.5, 10, out="found", **keywords)
+    found = stress(straight_on, NAVIGATION, 2, 10, out="found", **keywords)
 
     [finding] = found
     world = Map.load("found/worlds/world-1.json")
@@ -140,6 +142,44 @@ def test_a_world_is_shrunk_to_the_one_obstacle_that_matters_and_replays(tmp_path
     (tmp_path / "onwards.py").write_text("def act(seen):\n    return [0] * len(seen)\n")
     replay = shlex.split(found.command(finding))[1:]
     assert main([*replay, "--policy", "onwards:act", "--frames", "2"]) == 0
+
+
+def towards_the_target(seen):
+    """It never looks at its lidar."""
+    cos, sin = seen[:, -4], seen[:, -3]
+    return np.column_stack([cos > 0.95, np.clip(np.arctan2(sin, cos), -1, 1)])
+
+
+def test_a_cluster_of_posts_is_shrunk_to_the_one_that_is_hit(monkeypatch):
+    only(monkeypatch, "stuck")
+    keywords = {"map": Map((8, 8)), "start": (2, 4), "target": (5, 4), "beams": 4}
+    found = stress(towards_the_target, LIDAR, 3, 10, max_episode_steps=250, **keywords)
+    assert found.of("world")
+    for finding in found.of("world"):
+        [post] = finding.world.obstacles
+        assert 2 < post.centre[0] < 5 and abs(post.centre[1] - 4) < 0.105 + post.radius
+        assert "a post added at" in finding.text
+
+
+def test_the_real_body_has_a_way_through_each_trap():
+    policy = trainers.load_policy("ppo-jackal")
+    traps = Traps(stress(policy, budget=0.01, episodes=10).tester)
+    worlds = [failure.world for _ in range(4) for failure in traps.try_batch()[1]]
+    assert len(worlds) > 2
+    for world in worlds:
+        # The Jackal can turn on the spot wherever the circle through its corners fits.
+        posts, margin = [*world.walls, *world.obstacles], np.hypot(0.23, 0.21)
+        grown = [shapely.Point(post.centre).buffer(post.radius + margin) for post in posts]
+        regions = shapely.get_parts(shapely.box(0, 0, *world.size) - shapely.union_all(grown))
+        assert shapely.contains(regions, shapely.MultiPoint([world.start[:2], world.target])).any()
+
+
+def test_a_slow_policy_gets_fewer_steps_and_confirming_is_within_the_budget():
+    policy = trainers.load_policy("gnp-robust")
+    quick = stress(policy, budget=1, max_episode_steps=200)
+    policy.seconds_a_step = 5e-6
+    slow = stress(policy, budget=1, max_episode_steps=200)
+    assert len(slow) and slow.tester.steps * 5e-6 < 1.2 < quick.tester.steps * 5e-6
 
 
 def test_each_command_that_the_terminal_gives_replays_its_finding(tmp_path, capsys, monkeypatch):

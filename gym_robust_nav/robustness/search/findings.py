@@ -44,10 +44,11 @@ class Findings(Sequence[Finding]):
         return [each for each in self._found if each.search == search]
 
     def worst(self, search: str) -> list[Finding]:
-        """The smallest few, with at most one of each kind of single fault."""
+        """The smallest few, but only one single fault of each kind, and one unchanged world."""
         first: dict[str, Finding] = {}
         for each in self.of(search):
-            first.setdefault(each.faults[0]["kind"] if search == "fault" else each.text, each)
+            like = each.faults[0]["kind"] if search == "fault" else each.text.split(": ")[-1]
+            first.setdefault(like, each)
         return [*first.values()][:_SHOWN]
 
     def row(self, finding: Finding) -> int:
@@ -72,17 +73,19 @@ class Findings(Sequence[Finding]):
         return format(value, healthy.metrics[healthy.main].style)
 
     def interval(self, estimate: Estimate) -> str:
-        mean, low, high = map(self.number, estimate[:3])
-        return f"{mean} (every time)" if estimate.n == 1 else f"{mean} ({low} to {high})"
+        """A finding rests on its interval's upper end alone."""
+        mean, high = self.number(estimate.mean), self.number(estimate.high)
+        return f"{mean} (every time)" if estimate.n == 1 else f"{mean} (at most {high})"
 
     @property
     def introduction(self) -> str:
         healthy, start = self.tester.healthy, self.tester.start
         return (
             f"{healthy.policy} in {self.env_id}: its {healthy.metrics[healthy.main].heading} is "
-            f"{self.interval(self.healthy)} when healthy, and broken means below "
+            f"{self.number(self.healthy.mean)} when healthy, and broken means below "
             f"{self.number(self.threshold)}. {f'Faults strike at step {start:,}. ' * bool(start)}"
-            f"Each figure is from {len(healthy.faults):,} fresh episodes, with its 95% interval."
+            f"Each figure is from {len(healthy.faults):,} fresh episodes, with the upper end of "
+            "its 95% interval."
         )
 
     def outcome(self, search: str) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import film, save_gif
 from gym_robust_nav.robustness.search.tester import Finding
+from gym_robust_nav.robustness.search.wording import first_value
 
 if TYPE_CHECKING:
     from gym_robust_nav.robustness.search.findings import Findings
@@ -69,11 +70,15 @@ def _figure(findings: "Findings", finding: Finding, folder: Path) -> str:
 
 def _severities(findings: "Findings") -> Cells:
     return {
-        (scale.name, scale.part): (scale.found.removesuffix(f" on {scale.part}").split()[-1], True)
-        if scale.found
+        (scale.name, scale.part): (_value(scale.fault(scale.found)), True)
+        if scale.found is not None
         else ("·" if scale.harmless else "", False)
         for scale in findings.scales
     }
+
+
+def _value(fault: Mapping[str, Any]) -> str:
+    return "yes" if (value := first_value(fault)) is None else f"{value:g}"
 
 
 def _pairs(findings: "Findings") -> Cells:

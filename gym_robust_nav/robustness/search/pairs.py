@@ -39,7 +39,8 @@ def search_pairs(tester: Tester, scales: list[Scale]) -> tuple[str, Matrix]:
         env, tried = tester.broken_by(*map(faults.__getitem__, pair)), tried + 1
         matrix[pair] = float(tester.scores(tester.run(env, tester.new_seeds(_SCREENED))).mean())
         if matrix[pair] < tester.threshold and all(map(is_harmless, pair)):
-            tester.confirm("pair", " with ".join(pair), 0.0 if pair[0] in dead else 1.0, env)
+            found = tester.confirm("pair", ", with ".join(pair), (pair[0] not in dead,), env)
+            tester.findings += [found] if found else []
     return (
         f"{tried:,} pair{'s' * (tried != 1)} of faults that are harmless alone.",
         {pair: score for pair, score in matrix.items() if pair[0] in dead},

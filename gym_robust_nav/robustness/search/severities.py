@@ -11,20 +11,33 @@ from typing import Any
 
 import numpy as np
 
-from gym_robust_nav.faults import Fault, OneOf, SensorFault, Stuck, read_faults
+from gym_robust_nav.faults import (
+    Bias,
+    Drift,
+    Dropout,
+    Fault,
+    Gain,
+    OneOf,
+    SensorFault,
+    Stuck,
+    read_faults,
+)
 from gym_robust_nav.faults.base import KINDS
 from gym_robust_nav.faults.injector import channels_of
 from gym_robust_nav.robustness.fault_suites import applies, sectors
-from gym_robust_nav.robustness.search.tester import Tester
+from gym_robust_nav.robustness.search.tester import CHECKED, Tester
+from gym_robust_nav.robustness.search.wording import describe
 from gym_robust_nav.settings import REQUIRED
 from gym_robust_nav.task import Task
 
 _DECADES = 4  # The log scale spans so many powers of 10.
-_ROUNDS = 6  # Each halves the gaps in the scale.
+# The likeliest levels come first, and then each round halves the gaps in the scale.
+_LEVELS = [0, 0.75, 0.5, 1, 0.25, *(i / n for n in (8, 16, 32, 64) for i in range(n - 1, 0, -2))]
 _SCREENED = 5  # Each severity gets so many episodes at first, on average.
 _SIDE_BY_SIDE = 32
 _NO_LIMIT = 1e6
 _UNBOUNDED_READING = 10.0
+_DRIFT_STEPS = 10  # A drift that crosses the whole range any sooner is a stuck sensor.
 _MOST_WHOLE = 100  # This limits a whole number, such as a delay's steps.
 
 
@@ -39,7 +52,7 @@ class Scale:
     tried: set[str] = field(default_factory=set)
     harmless: list[float] = field(default_factory=list)  # These levels seemed so.
     breaking: list[float] = field(default_factory=list)  # These did not, from the least up.
-    found: str | None = None  # It is the text of its finding.
+    found: float | None = None  # This level was confirmed.
 
     @property
     def name(self) -> str:
@@ -62,8 +75,7 @@ class Scale:
         return fault
 
     def text(self, level: float) -> str:
-        values = [f"{self.fault(level)[name]:g}" for name in [*self.kind.parameters()][:1]]
-        return " ".join([self.kind.kind.replace("_", " "), *values, "on", self.part])
+        return describe(self.fault(level), self.part)
 
 
 def scales_of(task: Task) -> list[Scale]:
@@ -80,6 +92,7 @@ def _scales(task: Task, kind: type[Fault]) -> Iterator[Scale]:
         ends: list[float | None] = [None]
         if first:
             reach = _MOST_WHOLE if kind.parameters()[first] is int else _reach(task, place)
+            reach /= _DRIFT_STEPS if issubclass(kind, Drift) else 1
             limits = fields[first].metadata.get("high"), fields[first].metadata.get("low")
             ends = [
                 limit if limit is not None and abs(limit) < 1_000 else kind.mildest + sign * reach
@@ -124,56 +137,65 @@ def search_severities(tester: Tester, scales: list[Scale]) -> str:
     """
     shuffle = np.random.default_rng(tester.new_seeds(1)).permutation
     together = _SIDE_BY_SIDE if tester.is_bare else 1  # Other envs step one by one anyway.
-    for halvings in range(_ROUNDS + 1):
-        levels = [i / 2**halvings for i in range(1, 2**halvings, 2)] or [0.0, 1.0]
+    for level in _LEVELS:
         # In this order, a budget that runs out leaves no kind and no sensor to the last.
-        due = ((scales[i], level) for level in levels for i in shuffle(len(scales)))
-        due = (each for each in due if _is_worth_trying(tester.task, *each))
+        due = (scales[i] for i in shuffle(len(scales)))
+        due = (scale for scale in due if _is_worth_trying(tester.task, scale, level))
         while tester.has_budget and (batch := list(itertools.islice(due, together))):
-            _try(tester, batch)
+            _try(tester, batch, level)
+    cut_short = " The budget ran out before the rest." * (not tester.has_budget)
     for scale in scales:
-        for level in scale.breaking:
-            env, text = tester.broken_by(scale.fault(level)), scale.text(level)
-            # Scales that go up and down from one value may both end there.
-            if any(other.found == text for other in scales):
-                break
-            # A stuck reading is no small fault, however small its value.
-            size = 1.0 if issubclass(scale.kind, Stuck) or not level else scale.severity(level)
-            if tester.confirm("fault", text, size, env):
-                scale.found = text
-                break
-    counts = [len(scale.harmless + scale.breaking) for scale in scales]
-    kinds, parts = ({getattr(each, name) for each in scales} for name in ("kind", "part"))
-    untried = f" The budget left {counts.count(0)} of them untried." * (0 in counts)
-    return (
-        f"{sum(counts):,} severities, on {len(scales)} scales of {len(kinds)} kinds of fault in "
-        f"{len(parts)} places.{untried}"
-    )
+        _confirm(tester, scale)
+    tried = [scale for scale in scales for _ in scale.harmless + scale.breaking]
+    kinds, parts = (len({getattr(each, name) for each in tried}) for name in ("kind", "part"))
+    return f"{len(tried):,} severities of {kinds} kinds of fault, in {parts} places.{cut_short}"
 
 
 def _is_worth_trying(task: Task, scale: Scale, level: float) -> bool:
     fault, text = scale.fault(level), scale.text(level)
     if text in scale.tried or level >= min(scale.breaking, default=math.inf):
         return False
+    if level == 0 and not issubclass(scale.kind, Stuck):  # It would change no reading.
+        return False
+    if level == 1 and issubclass(scale.kind, Bias | Dropout | Gain):  # The sensor would be stuck.
+        return False
     scale.tried.add(text)
     return applies(task, fault)
 
 
-def _try(tester: Tester, batch: list[tuple[Scale, float]]) -> None:
+def _try(tester: Tester, batch: list[Scale], level: float) -> None:
     """Each episode draws one of the faults, so that a whole batch shares one call of the policy."""
-    faults = read_faults(tester.broken_by(*(s.fault(level) for s, level in batch))["faults"])
+    faults = read_faults(tester.broken_by(*(scale.fault(level) for scale in batch))["faults"])
     trial = tester.run({"faults": [OneOf(faults)]}, tester.new_seeds(_SCREENED * len(batch)))
     drawn = [json.loads(each) for each in trial.faults]
-    for (scale, level), fault in zip(batch, faults, strict=True):
+    for scale, fault in zip(batch, faults, strict=True):
         own = json.loads(json.dumps([fault.to_dict()]))
         scores = tester.scores(trial)[[each == own for each in drawn]]
-        if level >= min(scale.breaking, default=math.inf):
-            continue
         if len(scores) and scores.mean() >= tester.threshold:
             scale.harmless.append(level)
-        elif not tester.has_budget:
+        elif tester.has_budget:
+            _check(tester, scale, level)
+
+
+def _check(tester: Tester, scale: Scale, level: float) -> None:
+    spent = tester.spent
+    if tester.check(tester.broken_by(scale.fault(level))).high >= tester.threshold:
+        scale.harmless.append(level)
+        return
+    if not scale.breaking:  # Set aside what it will cost to confirm.
+        tester.allowed -= (tester.spent - spent) * len(tester.test_seeds) / CHECKED
+    scale.breaking.insert(0, level)
+
+
+def _confirm(tester: Tester, scale: Scale) -> None:
+    for level in scale.breaking:
+        text, env = scale.text(level), tester.broken_by(scale.fault(level))
+        # Scales that go up and down from one value may both end there.
+        if any(other.text == text for other in tester.findings):
             return
-        elif tester.check({"faults": [fault]}).high < tester.threshold:
-            scale.breaking.insert(0, level)
-        else:
-            scale.harmless.append(level)
+        # A stuck reading is no small fault, however small its value.
+        size = 1.0 if issubclass(scale.kind, Stuck) else scale.severity(level)
+        if finding := tester.confirm("fault", text, (size,), env):
+            tester.findings.append(finding)
+            scale.found = level
+            return

@@ -12,7 +12,7 @@ from gym_robust_nav.robustness.policy import as_policy, name_policies
 from gym_robust_nav.robustness.search.findings import Findings
 from gym_robust_nav.robustness.search.pairs import search_pairs
 from gym_robust_nav.robustness.search.severities import scales_of, search_severities
-from gym_robust_nav.robustness.search.tester import STEPS_A_SECOND, Tester
+from gym_robust_nav.robustness.search.tester import Tester
 from gym_robust_nav.robustness.search.worlds import search_worlds
 from gym_robust_nav.seeds import seed_word
 from gym_robust_nav.settings import whole_number
@@ -41,7 +41,7 @@ def stress(
     """Look for the smallest faults, and the smallest changes of the world, that break one policy.
 
     Args:
-        budget: About so many seconds of searching. It is turned into a fixed number of steps.
+        budget: About so many seconds of one core, as estimated from the work, and not by a clock.
         episodes: So many fresh ones confirm each finding.
         broken_below: A mean of the main metric below this is broken. By default, half the healthy.
 
@@ -67,17 +67,17 @@ def stress(
     [(name, home)], actor = homes.items(), as_policy(*named.values())
 
     with Progress(console=Console(stderr=True), transient=True, disable=not progress) as bar:
-        job = bar.add_task("Searching", total=budget * STEPS_A_SECOND)
+        job = bar.add_task("Searching", total=budget)
         judging = int(seed), episodes, broken_below, max_episode_steps is not None
         tester = Tester(name, actor, home, execution, *judging)
         tester.on_spending = lambda spent: bar.update(job, completed=spent)
-        findings = _search(tester, budget * STEPS_A_SECOND, env_name)
+        findings = _search(tester, budget, env_name)
     if out is not None:
         findings.save(out)
     return findings
 
 
-def _search(tester: Tester, steps: float, env_name: str) -> Findings:
+def _search(tester: Tester, budget: float, env_name: str) -> Findings:
     shares = {name: n for name, n in _SHARES.items() if name != "world" or tester.task.has_target}
     healthy, scales = tester.estimate(tester.healthy), scales_of(tester.task)
     if healthy.mean <= tester.threshold:
@@ -87,7 +87,9 @@ def _search(tester: Tester, steps: float, env_name: str) -> Findings:
         )
 
     def allow(search: str) -> Tester:
-        tester.allowed = tester.spent + steps * shares[search] / sum(shares.values())
+        """What one search leaves unspent goes to the later ones."""
+        left = sum(shares.values())
+        tester.allowed = tester.spent + (budget - tester.spent) * shares.pop(search) / left
         return tester
 
     tried = {"fault": search_severities(allow("fault"), scales)}

@@ -7,21 +7,17 @@ from typing import Any, NamedTuple
 from gym_robust_nav._native import Array
 from gym_robust_nav.maps import Map
 from gym_robust_nav.robustness.cases import Case, Trial
-from gym_robust_nav.robustness.compiled import is_compiled
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.episodes import Execution, complete, run_case
 from gym_robust_nav.robustness.intervals import Estimate
 from gym_robust_nav.robustness.measurements import paired_mean
 from gym_robust_nav.robustness.planning import Home, make_case
 from gym_robust_nav.robustness.policy import Policy
+from gym_robust_nav.robustness.search.costs import Costs
 from gym_robust_nav.robustness.suites import find_suites
 from gym_robust_nav.seeds import Purpose, derive_seeds
 
-# A budget is counted in steps of a compiled controller, so that no clock can change a result.
-STEPS_A_SECOND = 10_000_000
-_NEW_MAP, _PYTHON_CALL, _PYTHON_STEP, _WRAPPED_STEP = 100_000, 400, 8, 200
-_FEW_SENSORS, _FURTHER_SENSOR = 16, 2  # A lidar's beams are slow to cast, and to steer by.
-_CHECKED = 24  # A suspect gets so many episodes.
+CHECKED = 24  # A suspect gets so many episodes.
 
 
 class Finding(NamedTuple):
@@ -29,7 +25,7 @@ class Finding(NamedTuple):
 
     search: str  # It is "fault", "pair" or "world".
     text: str
-    size: float  # It is a severity as a share of the greatest, or the length of a world's moves.
+    size: tuple[float, ...]  # It orders the findings of one search, with the smallest first.
     estimate: Estimate
     trial: Trial
 
@@ -61,11 +57,8 @@ class Tester:
         self.seed, self.task = seed, home.task({"faults": []})
         self.test_seeds = derive_seeds(Purpose.TEST, episodes, seed)
         self.is_bare = not (home.make or home.wrappers)
-        self._is_compiled = self.is_bare and is_compiled(policy)
-        self.cost_of_a_step = _FURTHER_SENSOR * max(0, len(self.task.sensors()) - _FEW_SENSORS)
-        self.cost_of_a_step += 1 if self._is_compiled else _PYTHON_STEP
-        self.cost_of_a_step += 0 if self.is_bare else _WRAPPED_STEP
-        self.spent = self.allowed = 0.0
+        self.costs = Costs(self.task, policy, self.is_bare)
+        self.spent = self.allowed = 0.0  # These are estimated seconds.
         self.steps = self._runs = 0
         self.on_spending: Callable[[float], object] = lambda spent: None
         self.findings: list[Finding] = []
@@ -96,14 +89,24 @@ class Tester:
 
     def check(self, env: Mapping[str, Any]) -> Estimate:
         """A closer look, in new episodes."""
-        return self.estimate(self.run(env, self.new_seeds(_CHECKED)))
+        return self.estimate(self.run(env, self.new_seeds(CHECKED)))
 
-    def confirm(self, search: str, text: str, size: float, env: Mapping[str, Any]) -> bool:
-        """Keep a finding if its whole interval, in the test episodes, is below the threshold."""
-        trial = self.run(env, self.test_seeds, text)
-        if is_broken := (estimate := self.estimate(trial)).high < self.threshold:
-            self.findings.append(Finding(search, text, size, estimate, trial))
-        return is_broken
+    def confirm(
+        self, search: str, text: str, size: tuple[float, ...], env: Mapping[str, Any]
+    ) -> Finding | None:
+        """It is a finding if its whole interval, in the test episodes, is below the threshold."""
+        estimate = self.estimate(trial := self.run(env, self.test_seeds, text))
+        is_broken = estimate.high < self.threshold
+        return Finding(search, text, size, estimate, trial) if is_broken else None
+
+    def charge(self, steps: Array, from_python: bool = False) -> None:
+        """Count episodes that took so many steps each."""
+        self.steps += int(steps.sum())
+        self.spend(self.costs.of_episodes(steps, from_python))
+
+    def spend(self, seconds: float) -> None:
+        self.spent += seconds
+        self.on_spending(self.spent)
 
     def broken_by(self, *faults: Mapping[str, Any]) -> dict[str, Any]:
         """The keywords of an env in which these faults strike at the task's usual step."""
@@ -112,17 +115,15 @@ class Tester:
     def _run(self, name: str, env: Mapping[str, Any], seeds: Array, **kept: Any) -> Trial:
         condition = Condition(name, {"faults": [], **env}, **self._timing)
         suite, execution = Suite("stress", [condition]), self._execution._replace(**kept)
-        if self.is_bare and env.keys() == {"faults"}:  # Planning would build every map again.
+        if self.is_bare and name != "healthy":  # Planning would make every env a second time.
             task = replace(self.healthy.task, **env)
             case = Case(self._name, suite, condition, task, self.healthy.steps, None)
         else:
             case = replace(make_case(self.home, suite, condition, []), policy=self._name)
+        self.spend(self.costs.of_envs(case.task, len(seeds)))
         trial = run_case(case, self.policy, seeds, execution, lambda done: None)
-        steps, calls = trial.outcomes["steps"], not self._is_compiled or bool(kept)
-        self.steps += int(steps.sum())
-        self.spent += _NEW_MAP * len(case.task.maps) + int(steps.sum()) * self.cost_of_a_step
-        self.spent += _PYTHON_CALL * int(steps.max()) * calls
-        self.on_spending(self.spent)
+        self.spend(self.costs.of_a_map * trial.repeats)  # That took another env to find out.
+        self.charge(trial.outcomes["steps"], from_python=bool(kept))
         return trial
 
     def _usual_timing(self) -> tuple[int, dict[str, Any]]:

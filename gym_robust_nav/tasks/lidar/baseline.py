@@ -67,6 +67,7 @@ class ScriptedDriver(ControllerPolicy):
             memory_size=2 * task.beams,
             state_fields={"course": "f8"},
         )
+        self.seconds_a_step = 6e-7 * task.beams  # It tests many courses against each beam's point.
         super().__init__(controller, task.beams + OTHER_VALUES, (0, 0), False)
 
 
