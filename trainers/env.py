@@ -10,11 +10,14 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from gym_robust_nav.faults.injector import channels_of
+from gym_robust_nav.robustness.search.changes import keywords_for
 from gym_robust_nav.seeds import Purpose
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS, Task
 from gym_robust_nav.threads import MAX_THREADS, available_cores
+from gym_robust_nav.wrappers.vector import BreakSensors
 from trainers.fitness import CompiledEvaluator, Envs, Evaluator, Interface, Setup, SteppedEvaluator
+from trainers.found_worlds import ONE_IN, MixedEnvs, MixedEvaluator
 
 OwnEnv: TypeAlias = gym.Env[Any, Any] | Envs | Callable[[], gym.Env[Any, Any]]
 
@@ -40,7 +43,9 @@ class TrainingEnv:
         self.task: Task | None  # In a user's env, it is the one under the wrappers, if any.
         self._evaluators: list[Evaluator] = []
         self.stepped = 0  # A trainer that steps a vector env itself counts those steps here.
-        self._disturbed, self._closes_envs = False, not isinstance(env, VectorEnv)
+        self._closes_envs = not isinstance(env, VectorEnv)
+        self._to_restore: dict[str, Any] = {}  # These reset options undo ours in a user's env.
+        self._found_worlds: Sequence[Any] = ()
         if isinstance(env, str) and env in TASKS:
             self.task, limit = TASKS[env].from_dict(keywords), gym.spec(env).max_episode_steps
             self.observation_space: Any = self.task.observation_space()
@@ -51,6 +56,7 @@ class TrainingEnv:
             self.action_space = self.envs.single_action_space
             self.task, limit = _look_inside(self.envs)
         self.step_limit: int = step_limit or limit or _STEPS
+        self._own_envs, self._own_faults = self.envs, self.task.faults if self.task else ()
         space = self.observation_space
         if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
             self.close()
@@ -93,22 +99,41 @@ class TrainingEnv:
                 f"more than {_MAX_EPISODES:,} episodes a generation: lower one of them"
             )
         shared = setups, self.interface, purpose, self._seed
+        made: Evaluator
         if self.envs is None:
-            assert self.task is not None
-            made: Evaluator = CompiledEvaluator(self.task, self.step_limit, self.threads, *shared)
+            limits = self.step_limit, self.threads
+            own, *found = (CompiledEvaluator(t, *limits, *shared) for t in self._tasks(purpose))
+            made = MixedEvaluator(own, found[0], *shared) if found else own
         else:
-            made = SteppedEvaluator(self.envs, self.task, self.step_limit, *shared)
+            envs = self.vector_env(1, purpose)
+            made = SteppedEvaluator(envs, self.task, self.step_limit, *shared)
         made.draw()
         self._evaluators.append(made)
         return made
 
-    def vector_env(self, count: int, **options: Any) -> Envs:
+    def vector_env(self, count: int, purpose: Purpose = Purpose.TRAINING, **options: Any) -> Envs:
         """A user's own vector env, whatever its size, or else a new one of the task."""
-        if self.envs is not None:
-            return self.envs
-        assert self.task is not None
-        spec, keywords = gym.spec(self.task.env_id), vars(self.task) | options
-        return gym.make_vec(spec, count, max_episode_steps=self.step_limit, **keywords)
+        if self.envs is not None and self._own_envs is not None:
+            return self._own_envs if purpose is Purpose.HELD_OUT else self.envs
+
+        def make(task: Task, size: int) -> Envs:
+            spec, keywords = gym.spec(task.env_id), vars(task) | options
+            return gym.make_vec(spec, size, max_episode_steps=self.step_limit, **keywords)
+
+        own, *found = self._tasks(purpose)
+        if found and (share := count // ONE_IN):
+            return MixedEnvs(make(own, count - share), make(found[0], share))
+        return make(own, count)
+
+    def add_findings(self, faults: Sequence[Any], worlds: Sequence[Any]) -> None:
+        """Train on those of a stress search too. Only the compiled path can take its worlds."""
+        self._found_worlds = worlds
+        if faults and self.task:
+            self.task = dataclasses.replace(self.task, faults=[*self.task.faults, *faults])
+            if self.envs:
+                self._set_option("faults", self.task.faults, self._own_faults)
+        elif faults and self.envs:
+            self.envs = BreakSensors(self.envs, faults)
 
     def with_keywords(self, **keywords: Any) -> Self:
         """The same env with some keywords changed. It must be on the compiled path."""
@@ -121,14 +146,29 @@ class TrainingEnv:
         """Give a user's env a preset's disturbance until `close`, unless it was made with one."""
         task = self.task
         if disturbance and self.envs and task and task.disturbance is None and task.can_move():
-            self.envs.reset(options={"disturbance": disturbance})
-            self.task, self._disturbed = dataclasses.replace(task, disturbance=disturbance), True
+            self._set_option("disturbance", disturbance, None)
+            self.task = dataclasses.replace(task, disturbance=disturbance)
 
     def close(self) -> None:
         if self.envs is not None and self._closes_envs:
             self.envs.close()
-        elif self.envs is not None and self._disturbed:
-            self.envs.reset(options={"disturbance": None})
+        elif self.envs is not None and self._to_restore:
+            self.envs.reset(options=self._to_restore)
+
+    def _set_option(self, name: str, value: Any, before: Any) -> None:
+        assert self.envs is not None
+        self.envs.reset(options={name: value})
+        self._to_restore[name] = before
+
+    def _tasks(self, purpose: Purpose) -> list[Task]:
+        """The task, and then any with found worlds. Held-out episodes have no findings."""
+        task = self.task
+        assert task is not None
+        if purpose is Purpose.HELD_OUT:
+            return [dataclasses.replace(task, faults=self._own_faults)]
+        if not self._found_worlds:
+            return [task]
+        return [task, dataclasses.replace(task, **keywords_for(task, self._found_worlds))]
 
 
 def thread_count(threads: int | None) -> int:

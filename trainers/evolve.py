@@ -76,7 +76,7 @@ def draw_trajectory(champion: Champion, env: TrainingEnv) -> Array | None:
     """The last frame of one held-out episode. A user's own env draws no path."""
     if env.envs is not None:
         return None
-    envs = env.vector_env(1, render_mode="rgb_array")
+    envs = env.vector_env(1, Purpose.HELD_OUT, render_mode="rgb_array")
     play_policy(envs, champion.policy(), derive_seeds(Purpose.HELD_OUT, 1), env.step_limit)
     return np.asarray(envs.render())[0]  # type: ignore[no-any-return]
 

@@ -91,7 +91,7 @@ class Trainer:
     def held_out(self, champion: Any) -> dict[str, float]:
         """Scores on episodes that play no part in training or in choosing the champion."""
         seeds = derive_seeds(Purpose.HELD_OUT, self.held_out_episodes, self.settings.seed)
-        envs = self.env.vector_env(len(seeds))
+        envs = self.env.vector_env(len(seeds), Purpose.HELD_OUT)
         episodes = play_policy(envs, champion.policy(), seeds, self.env.step_limit)
         scores = {"return": float(episodes["score"].mean())}
         if self.env.task and self.env.task.has_target:

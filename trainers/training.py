@@ -10,7 +10,6 @@ import msgspec
 
 from gym_robust_nav.robustness.worlds import moving_something
 from gym_robust_nav.task import Task
-from gym_robust_nav.wrappers.vector import BreakSensors
 from trainers.champion import Champion, load_champion
 from trainers.env import OwnEnv, TrainingEnv, thread_count
 from trainers.evolve import Progress, evolve
@@ -45,7 +44,7 @@ def train(
 
     `options` are the algorithm's settings and the env's keywords, and override the preset. `env`
     is an id, or a user's own env, vector env or function that makes an env. `against` is the folder
-    of a stress search, whose findings are added to the env's faults and maps.
+    of a stress search, whose faults and worlds join the training episodes.
     """
     config = RunConfig.create(algorithm, preset, env, options | {"against": against})
     return start(config, None if out is None else RunFolder(out), env, threads, progress)
@@ -129,12 +128,11 @@ def trainer_for(
     env = env if config.own_env else config.env_id
     made = TrainingEnv(env, config.env_settings, settings.max_episode_steps, threads, settings.seed)
     with contextlib.closing(made):
-        if config.added_faults and made.envs:
-            made.envs = BreakSensors(made.envs, config.added_faults)
         if config.own_env:
             made.disturb(config.env_settings.get("disturbance"))
             keywords = portable(made.task) if made.task else {}
             config = msgspec.structs.replace(config, env_settings=keywords)
+        made.add_findings(config.added_faults, config.added_worlds)
         yield trainer_named(config.algorithm)(settings, made), config
 
 

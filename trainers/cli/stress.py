@@ -25,7 +25,7 @@ class Options(EpisodeOptions):
     out: Path | None = None
     """A new folder for the page, the suite and the worlds. Without it, only print."""
     budget: float = BUDGET
-    """About so many seconds of searching. It is turned into a fixed number of steps."""
+    """About so many seconds of one core, as estimated from the work, and not by a clock."""
     broken_below: float | None = None
     """A mean of the main metric below this is broken. By default, half the healthy one."""
     episodes: int = EPISODES

@@ -41,7 +41,7 @@ def main(arguments: Sequence[str]) -> None:
         out: Annotated[Path | None, tyro.conf.arg(metavar="DIR", help_behavior_hint="")] = None
         """The run's folder. By default, a new one in runs/."""
         against: Annotated[Path | None, tyro.conf.arg(metavar="DIR", help_behavior_hint="")] = None
-        """The folder of `robust-nav stress`, whose findings join the env's faults and maps."""
+        """The folder of `robust-nav stress`, whose faults and worlds join the training episodes."""
         threads: Annotated[int | None, tyro.conf.arg(metavar="INT", help_behavior_hint="")] = None
         """By default, one for each core."""
 

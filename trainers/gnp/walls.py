@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.seeds import Purpose
 from gym_robust_nav.sim.controller import Controller
 from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.tasks.khepera.coverage import WallCoverage
@@ -23,7 +24,7 @@ class WallTest:
 
     def __init__(self, env: TrainingEnv, size: int) -> None:
         """`size` is how many episodes run at once, unless the env is a user's own."""
-        self._envs: Any = env.vector_env(size)
+        self._envs: Any = env.vector_env(size, Purpose.HELD_OUT)
         self._steps, self._interface = env.step_limit, env.interface
 
     def covered(self, networks: Controller, who: Array, seeds: Array) -> Array:

@@ -18,7 +18,7 @@ from gym_robust_nav.settings import IMPORT_FIRST, plain, unknown_name
 from gym_robust_nav.task import TASKS, Task
 from trainers.env import OwnEnv, TrainingEnv
 from trainers.imports import import_module
-from trainers.runs.against import hardened, mixture, read_findings
+from trainers.runs.against import read_findings
 from trainers.runs.files import read_json, reading, write_json
 from trainers.trainer import TrainerSettings, trainer_named
 
@@ -32,7 +32,9 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     env_id: str | None  # None for a user's env that has no id
     env_settings: dict[str, Any]
     own_env: bool = False  # trained on an env object, which a resumed run must be given again
-    added_faults: list[Any] = []  # They strike an env that has no task, and so no such keyword.
+    # These two are from a stress search. They shape the training, and are no part of the env.
+    added_faults: list[Any] = []
+    added_worlds: list[dict[str, Any]] = []
 
     @classmethod
     def create(
@@ -41,23 +43,27 @@ class RunConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """From a preset and the options that override it: settings and env keywords, mixed."""
         preset, env = choose_preset_and_env(algorithm, preset, env)
         folder = (options := dict(options)).pop("against", None)
-        faults, worlds = ([], []) if folder is None else read_findings(Path(folder), env)
         settings, env_settings = split_options(algorithm, preset, env, options)
         checked = trainer_named(algorithm).settings_class.from_dict(settings).to_dict()
+        added: tuple[Any, Any] = [], []
+        if folder is not None:
+            is_id = isinstance(env, str)
+            with contextlib.closing(TrainingEnv(env, env_settings if is_id else {})) as made:
+                added = read_findings(Path(folder), made, env if is_id else None)
         if not isinstance(env, str):
-            return cls(algorithm, preset, checked, None, env_settings, own_env=True)
+            return cls(algorithm, preset, checked, None, env_settings, True, *added)
         if env in TASKS:
             task = TASKS[env].from_dict(env_settings)
             if task.disturbance and "disturbance" not in options and not task.can_move():
                 task = dataclasses.replace(task, disturbance=None)
-            env_settings, faults = portable(hardened(moving_something(task), faults, worlds)), []
+            env_settings = portable(moving_something(task))
         try:
             json.dumps(env_settings := plain(env_settings))
         except TypeError as error:
             raise ValueError(
                 f"a run stores its env's keywords ({error}): give a function that makes the env"
             ) from None
-        return cls(algorithm, preset, checked, env, env_settings, False, mixture(faults, 0))
+        return cls(algorithm, preset, checked, env, env_settings, False, *added)
 
     @classmethod
     def load(cls, path: Path) -> Self:
