@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.policy import Policy
+from gym_robust_nav.robustness.policy import Policy, adapt
+from gym_robust_nav.task import Task
 
 
 class _Unrewarded:
@@ -16,6 +17,10 @@ class _Unrewarded:
         self.env_settings = getattr(policy, "env_settings", {})
         self.max_episode_steps = getattr(policy, "max_episode_steps", None)
         self.training_steps = getattr(policy, "training_steps", None)
+        self.note = getattr(policy, "note", "")
+
+    def adapt(self, task: Task) -> None:
+        adapt(self._policy, task)
 
     def reset(self, seeds: Array) -> None:
         self._policy.reset(seeds)

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gym_robust_nav import KHEPERA, NAVIGATION
+from gym_robust_nav import KHEPERA, NAVIGATION, evaluate
 from tests.oracles.networks import NaiveNetwork
 from tests.trainers.small import play, small_trainer
-from trainers import load_champion, withhold_reward
+from trainers import load_champion, load_policy, withhold_reward
 from trainers.env import TrainingEnv
 from trainers.fitness import Setup
 from trainers.gnp.alphabet import alphabet_of
@@ -200,3 +200,11 @@ def test_a_withheld_reward_is_the_same_in_training_and_in_a_test():
         for policy in (withhold_reward(best.policy()), best.policy())
     )
     assert trained == withheld != given
+
+
+def test_a_policy_without_its_reward_still_adapts_to_the_robot():
+    policies = {"with": load_policy("lidar-scripted")}
+    policies["without"] = withhold_reward(load_policy("lidar-scripted"))
+    report = evaluate(policies, None, "nominal", 2, robot="jackal", max_episode_steps=20)
+    with_reward, without = (trial.outcomes["return"].tolist() for trial in report.trials)
+    assert with_reward == without
