@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import film, save_gif
+from gym_robust_nav.robustness.search.severities import Scale
 from gym_robust_nav.robustness.search.tester import Finding
 from gym_robust_nav.robustness.search.wording import first_value
 
@@ -17,15 +18,20 @@ Cells = Mapping[tuple[str, str], tuple[str, bool]]  # By row and column: a text,
 
 HEADINGS = {"fault": "Single faults", "pair": "Pairs of faults", "world": "Worlds"}
 _FRAMES = 40
+_KEY = (
+    "A shaded cell has the least value that breaks the policy. "
+    "Any other has the greatest that was tried, which did not."
+)
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Stress search</title>
 <style>
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 66em; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 68em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; margin: 1em 0 }
 td, th { border: 1px solid #ddd; padding: .2em .6em; text-align: left }
+tr > :first-child { white-space: nowrap }
 .bad { background: #f9d5bd }
 figure { display: inline-block; width: 20em; margin: 0 1em 1em 0; vertical-align: top }
-img { width: 100% }
+img { display: block; max-width: 100%; max-height: 26em }
 </style>
 <h1>Stress search</h1>"""
 
@@ -36,9 +42,10 @@ def write_page(findings: "Findings", path: Path) -> None:
         parts += [_tag("h2", HEADINGS[search]), _tag("p", findings.outcome(search))]
         parts += [_figure(findings, each, path.parent) for each in findings.worst(search)]
         if search == "fault":
-            key = "The least value that breaks it. A dot means that none did, of those tried."
-            parts += _table(key, _severities(findings))
-        if search == "pair":
+            on_sensors = [each for each in findings.scales if "sensor" in each.fields]
+            others = [each for each in findings.scales if "sensor" not in each.fields]
+            parts += [*_table(_KEY, _severities(on_sensors)), *_table("", _severities(others))]
+        if search == "pair" and any(first != second for first, second in findings.pairs):
             key = "Dead sensors in pairs, and alone on the diagonal, in the search's few episodes."
             parts += _table(key, _pairs(findings))
         rows = {
@@ -68,17 +75,15 @@ def _figure(findings: "Findings", finding: Finding, folder: Path) -> str:
     return f"<figure>{picture}{caption}</figure>"
 
 
-def _severities(findings: "Findings") -> Cells:
-    return {
-        (scale.name, scale.part): (_value(scale.fault(scale.found)), True)
-        if scale.found is not None
-        else ("·" if scale.harmless else "", False)
-        for scale in findings.scales
-    }
-
-
-def _value(fault: Mapping[str, Any]) -> str:
-    return "yes" if (value := first_value(fault)) is None else f"{value:g}"
+def _severities(scales: list[Scale]) -> Cells:
+    cells = {}
+    for scale in scales:
+        level = max(scale.harmless, default=None) if scale.found is None else scale.found
+        if level is not None:
+            value, breaks = first_value(scale.fault(level)), scale.found is not None
+            text = ("harmless", "breaks")[breaks] if value is None else f"{value:g}"
+            cells[scale.name, scale.part] = text, breaks
+    return cells
 
 
 def _pairs(findings: "Findings") -> Cells:

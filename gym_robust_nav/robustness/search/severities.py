@@ -56,10 +56,8 @@ class Scale:
 
     @property
     def name(self) -> str:
-        words, mildest = self.kind.kind.replace("_", " "), self.kind.mildest
-        return (
-            f"{words} below {mildest:g}" if self.end is not None and self.end < mildest else words
-        )
+        goes_down = self.end is not None and self.end < self.kind.mildest
+        return self.kind.kind.replace("_", " ") + ", down" * (goes_down and "sensor" in self.fields)
 
     def severity(self, level: float) -> float:
         """As a share of the greatest."""
