@@ -25,11 +25,14 @@ def own_worlds(task: Task, seeds: Array) -> list[Map]:
     return [original_world(simulation, env) for env in range(len(seeds))]
 
 
-def _begin_episodes(task: Task, seeds: Array) -> Simulation:
-    """They have obstacles wherever their maps do, even if nothing disturbs those."""
-    # A task may take obstacles for walls if it has no disturbance at all. This one moves none.
+def with_obstacles(task: Task) -> Task | None:
+    """A task may take obstacles for walls if it has no disturbance. This one's moves none."""
     movable = dataclasses.replace(task, disturbance=task.disturbance or 1e-9)
-    simulation = Simulation(movable if movable.can_move() else task, len(seeds))
+    return movable if movable.can_move() else None
+
+
+def _begin_episodes(task: Task, seeds: Array) -> Simulation:
+    simulation = Simulation(with_obstacles(task) or task, len(seeds))
     simulation.reset(simulation.new_observations(), None, seeds)
     return simulation
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav.robustness.search.changes import Failure, Move, keywords_for
-from gym_robust_nav.robustness.search.moves import STILL, own_worlds, try_moves
+from gym_robust_nav.robustness.search.moves import STILL, own_worlds, try_moves, with_obstacles
 from gym_robust_nav.robustness.search.tester import Finding, Tester
 from gym_robust_nav.robustness.search.traps import Traps
 
@@ -42,23 +42,21 @@ def failing_worlds(tester: Tester) -> Iterator[tuple[int, list[Failure]]]:
 
     Batches of the env's own worlds take turns with batches of changed ones.
     """
-    task = tester.task
-    adds_posts = tester.is_bare and task.generate is not None and not task.can_move()
-    traps = Traps(tester) if adds_posts else None
+    traps = Traps(tester) if tester.is_bare and tester.task.generate is not None else None
+    moves = not traps or with_obstacles(tester.task) is not None
     while tester.has_budget:
         trial = tester.run(STILL, seeds := tester.new_seeds(_SAMPLED))
-        count = 1 if trial.repeats else _SAMPLED
+        count, changed = 1 if trial.repeats else _SAMPLED, 0
         lost = tester.scores(trial)[:count] < tester.threshold
         yield count, [Failure(world, []) for world in own_worlds(trial.task, seeds[:count][lost])]
-        if traps:
-            yield traps.try_batch()
-        elif not lost.all():
+        if moves and not lost.all():
             # The slowest arrival is the likeliest to have been a near thing.
             slowest = np.where(lost, 0, trial.outcomes["steps"][:count]).argmax()
-            yield (variants := try_moves(tester, seeds[[slowest]]))
-            if trial.repeats and not variants[0]:
-                return
-        elif trial.repeats:
+            changed, failures = try_moves(tester, seeds[[slowest]])
+            yield changed, failures
+        if traps:
+            yield traps.try_batch()
+        elif trial.repeats and not changed:
             return
 
 
