@@ -172,7 +172,7 @@ def test_a_changed_reward_reaches_gp_whose_shortcuts_switch_off():
     assert not is_papers_task(env.task) and env.task.observation == "paper"
 
     trees = Checkpoint.load(run.folder / "checkpoint.npz").state["ranked"]
-    evaluator = env.evaluator([trainers.Setup(undisturbed=True), *[trainers.Setup()] * 3])
+    evaluator = env.evaluator([trainers.Setup(disturbance=0), *[trainers.Setup()] * 3])
     evaluator.draw(0)
     results = evaluator.run(Programs(trees, env.task).controller)
     assert np.array_equal(results["steps"], results["simulated"])

@@ -25,8 +25,15 @@ Envs = VectorEnv[Any, Any, Any]
 class Setup(NamedTuple):
     """How one episode differs from the env as it was given."""
 
-    undisturbed: bool = False
+    disturbance: float = 1.0  # It has this share of the env's own.
     fault: Fault | None = None  # It comes on top of the env's own.
+
+    def options(self, task: Task | None) -> dict[str, float] | None:
+        """Those of its reset."""
+        if task is None or self.disturbance == 1:
+            return None
+        own = task.usual_disturbance if task.disturbance is None else task.disturbance
+        return {"disturbance": self.disturbance * own * task.can_move()}
 
 
 class Interface(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -103,8 +110,8 @@ class CompiledEvaluator(Evaluator):
         super().__init__(*shared)
         self._rollouts = rollouts = Rollouts(task, len(self._setups), step_limit, threads)
         for setup, sharing in self._groups(slice(None)).items():
-            if setup.undisturbed:
-                rollouts.simulation.apply_options(rollouts.envs[sharing], {"disturbance": 0})
+            if options := setup.options(task):
+                rollouts.simulation.apply_options(rollouts.envs[sharing], options)
             if setup.fault is not None:
                 rollouts.simulation.set_faults(rollouts.envs[sharing], [*task.faults, setup.fault])
 
@@ -134,7 +141,7 @@ class SteppedEvaluator(Evaluator):
         size = self._envs.num_envs
         for setup, sharing in self._groups(episodes["episode"]).items():
             envs = BreakSensors(self._envs, [setup.fault]) if setup.fault else self._envs
-            options = {"disturbance": 0} if self._task and setup.undisturbed else None
+            options = setup.options(self._task)
             rows = np.flatnonzero(sharing)
             for some in (rows[first : first + size] for first in range(0, len(rows), size)):
                 batch = episodes[some]

@@ -20,7 +20,9 @@ from trainers.runs.folder import RunFolder
 _ZIP = re.compile(r"(?P<model>.+\.zip)(,(?P<statistics>.+))?")
 _RUN = re.compile(r"(?P<cell>.*?),?seed=(?P<seed>\d+)")
 # A report of format 1 holds only a name, which meant the champion that 0.1.0 shipped.
-_FIRST_RELEASE = {"gnp-robust": SHIPPED["gnp-robust"].with_name("gnp-robust-0.1.0.json")}
+_FIRST_RELEASE = {
+    name: SHIPPED[name].with_name(f"{name}-0.1.0.json") for name in ("gp-robust", "gnp-robust")
+}
 
 
 def baselines() -> dict[str, Any]:

@@ -70,7 +70,7 @@ class Trainer:
     name: ClassVar[str]
     individual_class: ClassVar[type[Individual]]
     settings_class: ClassVar[type[TrainerSettings]] = TrainerSettings
-    state_names: ClassVar[tuple[str, ...]] = ()  # These attributes outlast a generation.
+    state_names: tuple[str, ...] = ()  # These attributes outlast a generation.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "default": {}
     }  # The first is the default.

@@ -16,7 +16,13 @@ from trainers.trainer import trainer_named
 
 TRAINERS = {name: trainer_named(name) for name in ("gp", "gnp")}
 SMALL = {
-    "gp": {"parents": 5, "worlds": 4, "validation_episodes": 8, "max_episode_steps": 300},
+    "gp": {
+        "parents": 5,
+        "worlds": 4,
+        "warm_up": 1,
+        "validation_episodes": 8,
+        "max_episode_steps": 300,
+    },
     # Three generations of the robust preset have islands, then none, then accidents.
     "gnp": {"population": 16, "warm_up": 2, "validation_episodes": 2, "max_episode_steps": 100},
 }

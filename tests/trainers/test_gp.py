@@ -78,7 +78,7 @@ def test_rollouts_score_like_the_interpreter_in_gymnasium(population, change):
     keywords, limit = ROOM | CHANGES[change], 997
     steady = not {"faults", "drift_every"} & set(keywords)
     evaluator = TrainingEnv(NAVIGATION, keywords, limit, 2).evaluator(
-        [Setup(undisturbed=True), Setup()]
+        [Setup(disturbance=0), Setup()]
     )
     evaluator.begin(np.array([3, 2**63 + 5], np.uint64))
     results = evaluator.run(Programs(population, Navigation(**keywords)).controller)
@@ -119,7 +119,7 @@ def test_the_shortcuts_pick_the_parents_that_scoring_everything_would(change):
     keywords = ROOM | CHANGES[change]
     trainer = small_trainer("gp", parents=8, worlds=6, max_episode_steps=600, seed=4, **keywords)
     everything = TrainingEnv(NAVIGATION, keywords, 600, 1).evaluator(
-        [Setup(undisturbed=True), *[Setup()] * 5]
+        [Setup(disturbance=0), *[Setup()] * 5]
     )
     everything.begin(derive_seeds(Purpose.TRAINING, 6, 4, 0))
     generator = np.random.default_rng(1)
@@ -179,3 +179,25 @@ def test_limits_hold_after_10_000_uses_of_each_operator():
         check_trees(children, 5)
         trees = generator.permutation(children)
     assert max(oracle.height(as_tree(row)) for row in trees) == 5
+
+
+def test_the_best_of_each_start_become_the_parents_of_the_last_stage(monkeypatch):
+    trainer, best, ranked = small_trainer("gp", "robust", starts=2, warm_up=2), [], []
+    rank = trainer.rank
+    monkeypatch.setattr(trainer, "rank", lambda *given: ranked.append(given[0]) or rank(*given))
+    for generation in range(5):
+        trainer.step(generation, np.random.default_rng(generation))
+        best.append([tree.tobytes() for tree in trainer.ranked[:3]])
+    assert best[1][0] not in {tree.tobytes() for tree in ranked[2]}
+    assert sorted(tree.tobytes() for tree in ranked[4][:5]) == sorted(best[1] + best[3][:2])
+
+
+def test_the_robust_preset_trains_in_varied_and_harder_worlds_and_tests_in_the_envs_own():
+    trainer = small_trainer("gp", "robust", worlds=8)
+    rollouts = trainer.training._rollouts
+    simulation, envs = rollouts.simulation, rollouts.envs
+    offsets = simulation.scenario().variants.offsets
+    moves = np.linalg.norm(offsets[simulation.envs["variant"][envs]] - offsets[0], axis=2)
+    assert (moves > 0).mean(axis=1) == pytest.approx(np.linspace(1, 0.3, 8), abs=0.01)
+    assert moves[moves > 0] == pytest.approx(12.8, abs=0.001)
+    assert trainer.env.task.displacement == 8

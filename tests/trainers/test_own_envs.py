@@ -136,7 +136,7 @@ def test_max_episode_steps_may_exceed_a_registered_limit():
 def test_the_undisturbed_world_does_not_outlast_its_episode():
     waiting = Programs(Program.from_dict({"tree": "isnearer?"}).symbols[None], None).controller
     envs = make_vec("gp")
-    evaluator = TrainingEnv(envs, {}, 2, 1).evaluator([Setup(undisturbed=True)])
+    evaluator = TrainingEnv(envs, {}, 2, 1).evaluator([Setup(disturbance=0)])
     evaluator.begin(np.ones(1, np.uint64))
     evaluator.run(waiting, [0, 0, 0])
     assert np.array_equal(envs.reset(seed=1)[0], make_vec("gp").reset(seed=1)[0])

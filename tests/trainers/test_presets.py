@@ -70,7 +70,8 @@ def test_the_recipe_holds_under_wrappers(algorithm, env_id, form):
     bare, wrapped = (
         RunConfig.create(algorithm, None, env, {}).settings for env in (None, WRAPPED[form](env_id))
     )
-    assert {name for name in bare if bare[name] != wrapped[name]} <= {"training_range"}
+    changed = {name for name in bare if bare[name] != wrapped[name]}
+    assert changed <= {"training_range", "displacement_factor"}
 
 
 def test_accidents_are_met_under_a_wrapper_that_changes_the_observations():

@@ -27,6 +27,25 @@ class GPSettings(TrainerSettings):
         "Race the distinct programs through new variants in each generation. Otherwise the "
         "original world and the first variants serve the whole run.",
     )
+    failure_penalty: float = setting(
+        0.0, "It is added to the distance d of an episode that does not arrive.", 0, 1_000_000
+    )
+    starts: int = setting(
+        1,
+        "So many populations evolve in turn, and then their best breed together.",
+        1,
+        30,
+    )
+    warm_up: int = setting(60, "With several starts, the generations of each.", 1, 10_000_000)
+    least_disturbance: float = setting(
+        1.0, "The worlds range from this share of the env's disturbance to all of it.", 0, 1
+    )
+    displacement_factor: float = setting(
+        1.0,
+        "Obstacles move so many times as far in training as in the env, which must be a task's id.",
+        0.1,
+        10,
+    )
     validation_episodes: int = setting(
         0, "Fresh worlds on which the parents are scored again to pick the champion.", 0, 10_000
     )
@@ -48,10 +67,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     "robust": {
         "observation": "paper",
         "disturbance": 1.0,
-        "generations": 150,
+        "generations": 320,
+        "failure_penalty": 1_000,
+        "starts": 4,
         "worlds": 128,
         "fresh_worlds": True,
-        "validation_episodes": 1_000,
+        "least_disturbance": 0.3,
+        "displacement_factor": 1.6,
+        "validation_episodes": 2_000,
     },
     "paper": {"observation": "paper"},
 }

@@ -24,13 +24,13 @@ from trainers.trainer import Trainer
 _REMEMBERED_PROGRAMS = 100_000
 _SURVIVAL = 0.4  # of a round, when racing
 _SCOUTS = 8  # the best of the last parents, which rate the new worlds
+_DISTURBANCES = 8  # The worlds take turns at so many.
 _SCORE = np.dtype([("fitness", "f8"), ("success", "f8")])
 
 
 class GPTrainer(Trainer):
     name, env_id, presets = "gp", NAVIGATION, PRESETS
     settings_class, individual_class = GPSettings, Program
-    state_names = ("ranked",)
     held_out_episodes = 200
 
     def __init__(self, settings: GPSettings, env: TrainingEnv) -> None:
@@ -41,18 +41,29 @@ class GPTrainer(Trainer):
             )
         super().__init__(settings, env)
         self.ranked = np.zeros((settings.population, capacity(settings.depth)), np.uint8)
+        # Each start leaves its best here, in place of some random programs.
+        self.kept = random_programs(settings, np.random.default_rng(0))[: settings.parents]
+        self.state_names = ("ranked", "kept") if settings.starts > 1 else ("ranked",)
         self._task = env.task if env.envs is None else None
         self._is_bounded = is_papers_task(self._task)
         self._known: dict[bytes, tuple[float, float]] = {}  # It has a `_SCORE` for each behaviour.
-        worlds = [Setup(undisturbed=not settings.fresh_worlds), *[Setup()] * (settings.worlds - 1)]
-        self.training = env.evaluator(worlds, settings.population)
+        worlds = _worlds(settings, settings.worlds)
+        if not settings.fresh_worlds:
+            worlds[0] = Setup(disturbance=0)
+        self.training = _harder(env, settings).evaluator(worlds, settings.population)
         self.training.draw(0)
-        self._validation = env.evaluator(settings.validation_episodes or 1, 1, Purpose.VALIDATION)
+        validation = _worlds(settings, settings.validation_episodes or 1)
+        self._validation = env.evaluator(validation, 1, Purpose.VALIDATION)
         self._held_out = env.evaluator(self.held_out_episodes, 1, Purpose.HELD_OUT)
 
     def step(self, generation: int, generator: np.random.Generator) -> dict[str, float]:
         settings = self.settings
-        if generation == 0:
+        start, age = divmod(generation, settings.warm_up)
+        if age == 0 and 0 < start <= settings.starts and settings.starts > 1:
+            share = self.kept[start - 1 :: settings.starts]
+            share[:] = self.ranked[: len(share)]
+            self.ranked[: settings.parents] = self.kept
+        if age == 0 and start < settings.starts:
             return self.rank(random_programs(settings, generator), generation)
         return self.rank(breed(self.ranked, settings, generator), generation)
 
@@ -79,10 +90,12 @@ class GPTrainer(Trainer):
     def champion(self) -> Program:
         if not (episodes := self.settings.validation_episodes):
             return Program(self.ranked[0])
-        finalists, rounds = np.arange(self.settings.parents), doubling(episodes // 8 + 1, episodes)
-        controller = Programs(self.ranked[finalists], self._task).controller
-        result = race(self._validation, controller, finalists, rounds, _merit, best_share(0.5, 2))
-        return Program(self.ranked[result.order[0]])
+        trees = np.vstack([each[: self.settings.parents] for each in self.state().values()])
+        finalists, rounds = np.arange(len(trees)), doubling(episodes // 8 + 1, episodes)
+        controller = Programs(trees, self._task).controller
+        rules = rounds, self._merit, best_share(0.5, 2)
+        result = race(self._validation, controller, finalists, *rules)
+        return Program(trees[result.order[0]])
 
     def held_out(self, champion: Program) -> dict[str, float]:
         results = self._held_out.run(Programs(champion.symbols[None], self._task).controller)
@@ -90,13 +103,24 @@ class GPTrainer(Trainer):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        if (self.ranked[:, -1] != END).any():
-            raise ValueError("its programs do not match the run's settings")
-        check_trees(self.ranked, self.settings.depth)
+        for trees in self.ranked, self.kept:
+            if (trees[:, -1] != END).any():
+                raise ValueError("its programs do not match the run's settings")
+            check_trees(trees, self.settings.depth)
 
     @classmethod
     def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
-        return (PRESETS if isinstance(env.task, Navigation) else ELSEWHERE)[name]
+        if not isinstance(env.task, Navigation):
+            return ELSEWHERE[name]
+        return PRESETS[name] | ({"displacement_factor": 1} if env.envs else {})
+
+    def _merit(self, results: Array) -> Array:
+        """Minus the paper's fitness, the sum of f = 10,000 d + m, with any penalties.
+
+        It is rounded, so that equal episodes tie whatever order their rewards were added in.
+        """
+        scores = results["score"] - self.settings.failure_penalty * ~results["success"]
+        return np.asarray((scores.sum(axis=1) / MOVE_COST).round(2))
 
     def _race(self, programs: Programs, behaviours: list[bytes]) -> tuple[Array, Array]:
         """Drop the weakest after each round. Repeats of a behaviour come last."""
@@ -105,7 +129,7 @@ class GPTrainer(Trainer):
         # Easy worlds would only reward haste, so those that the parents fail come first.
         scouts = self.training.run(programs.controller, range(min(_SCOUTS, parents)))
         hardest_first = np.argsort(scouts["score"].mean(axis=0), kind="stable").tolist()
-        rules = doubling(2, worlds), _merit, best_share(_SURVIVAL, parents), hardest_first
+        rules = doubling(2, worlds), self._merit, best_share(_SURVIVAL, parents), hardest_first
         result = race(self.training, programs.controller, distinct, *rules)
         by_behaviour = dict(zip((behaviours[i] for i in distinct), _scores(result), strict=True))
         repeats = np.setdiff1d(range(len(behaviours)), distinct)
@@ -134,22 +158,30 @@ class GPTrainer(Trainer):
         new = _firsts(behaviours, [i for i in some if behaviours[i] not in self._known])
         worlds = self.settings.worlds
         rounds = [worlds] if bound == np.inf else doubling(1, worlds)
-        rules = rounds, _merit, lambda merits: int((-merits <= bound).sum())
+        rules = rounds, self._merit, lambda merits: int((-merits <= bound).sum())
         result = race(self.training, programs.controller, new, *rules)
         self._known.update(zip((behaviours[i] for i in new), _scores(result), strict=True))
+
+
+def _worlds(settings: GPSettings, count: int) -> list[Setup]:
+    """A program that is only ever tried with every obstacle moved can fail where some have not."""
+    shares = np.linspace(1, settings.least_disturbance, _DISTURBANCES)
+    return [Setup(disturbance=share) for share in np.resize(shares, count).tolist()]
+
+
+def _harder(env: TrainingEnv, settings: GPSettings) -> TrainingEnv:
+    """Longer moves push more obstacles together, into the pockets that trap a program."""
+    if settings.displacement_factor == 1:
+        return env
+    if env.envs or not env.task:
+        raise ValueError("displacement_factor needs a task by its id, and not an env of your own")
+    displacement = env.task.displacement * settings.displacement_factor
+    return env.with_keywords(displacement=displacement) if env.task.can_move() else env
 
 
 def _firsts(behaviours: list[bytes], among: range | list[int]) -> Array:
     """Of these indices, the first with each behaviour."""
     return np.array(sorted({behaviours[i]: i for i in reversed(among)}.values()), int)
-
-
-def _merit(results: Array) -> Array:
-    """Minus the paper's fitness, the sum of f = 10,000 d + m.
-
-    It is rounded, so that equal episodes tie whatever order their rewards were added in.
-    """
-    return np.asarray((results["score"].sum(axis=1) / MOVE_COST).round(2))
 
 
 def _scores(result: Race) -> list[tuple[float, float]]:
