@@ -27,9 +27,23 @@ def test_a_break_after_every_generation_changes_nothing(diagonal):
 
 
 def test_it_learns_to_follow_walls():
-    run = train("cma", out="run", generations=40, accidents=False, warm_up=15, episodes=2)
+    run = train(
+        "cma", out="run", generations=30, population=32, accidents=[], warm_up=10, episodes=2
+    )
     assert run.champion.held_out["reward_per_step"] > 0.6
     assert run.champion.held_out["wall_covered"] > 0.3
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_a_mirrored_network_swaps_its_wheels_in_a_mirrored_world(recurrent):
+    policy = small_run("run", 1, recurrent=recurrent).champion.policy()
+    policy.reset([0, 0])
+    turns = []
+    for seen in np.random.default_rng(0).uniform(0, 0.2, (10, 8)):
+        own, mirrored = policy.act(np.array([seen, seen[[5, 4, 3, 2, 1, 0, 7, 6]]]))
+        assert own == pytest.approx(mirrored[::-1], abs=1e-4)
+        turns.append(own[0] - own[1])
+    assert np.ptp(turns) > 0.1
 
 
 def test_it_learns_in_a_users_env():
@@ -52,13 +66,20 @@ def test_each_task_has_a_preset(env_id):
         {"episodes": 3},
         {"starts": 4},
         {"warm_up": 3},
-        {"units": 3},
+        {"units": 4},
         {"recurrent": False},
         {"sigma": 0.2},
         {"diagonal": False},
         {"input_gain": 1},
         {"inverse_ranges": True},
-        {"accidents": False},
+        {"memory": [3]},
+        {"stuck_after": 2},
+        {"stuck_tolerance": 1},
+        {"mirror": False},
+        {"accidents": []},
+        {"accidents": [{"kind": "stuck", "sensor": 4, "value": 0.5}]},
+        {"training_range": None},
+        {"wall_weight": 0},
         {"faults": [{"kind": "stuck", "sensor": 5, "value": 1}]},
     ],
     ids=lambda change: next(iter(change)),
@@ -81,6 +102,10 @@ def test_a_damaged_checkpoint_is_refused(damage):
     [
         ({"units": 200, "diagonal": False}, "switch diagonal on"),
         ({"sampling": True}, "needs Discrete actions"),
+        ({"units": 3}, "units must be even"),
+        ({"accidents": [{"kind": "rusty"}]}, "accidents: .*unknown kind"),
+        ({"env": NAVIGATION, "mirror": True}, "mirror needs a Khepera"),
+        ({"env": NAVIGATION, "wall_weight": 1}, "wall_weight needs a Khepera"),
         ({"episodes": 1}, "episodes must be 2 or more"),
     ],
 )
@@ -91,7 +116,7 @@ def test_settings_that_cannot_work_are_refused(options, message):
 
 def test_a_vector_env_trains_as_its_id_does():
     stepped = small_run("stepped", 2, env=gym.make_vec(KHEPERA_V1, 48))
-    compiled = small_run("compiled", 2)
+    compiled = small_run("compiled", 2, training_range=None)
     assert column(stepped.folder, "fitness/mean") == pytest.approx(
         column(compiled.folder, "fitness/mean")
     )
@@ -101,12 +126,12 @@ def test_the_commands_train_show_and_sweep_it(capsys, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     assert main(["train", "cma", "--generations=2", "--out=run", *options]) == 0
     assert main(["show", "run"]) == 0
-    assert "8 recurrent tanh units" in capsys.readouterr().out
+    assert "12 recurrent tanh units" in capsys.readouterr().out
     settings = "".join(f"{name} = {value}\n" for name, value in SMALL.items())
     (tmp_path / "units.toml").write_text(
-        f'algorithm = "cma"\n[grid]\nunits = [2, 3]\n[settings]\ngenerations = 2\n{settings}'
+        f'algorithm = "cma"\n[grid]\nunits = [2, 4]\n[settings]\ngenerations = 2\n{settings}'
     )
     assert main(["sweep", "units.toml", "--out=swept", "--workers=1"]) == 0
     assert {
         load_champion(p).controller.hidden for p in tmp_path.glob("swept/**/champion.json")
-    } == {(2,), (3,)}
+    } == {(2,), (4,)}

@@ -29,6 +29,7 @@ NETWORKS = {
     "means": (LIDAR, {"hidden": (20, 12), "inverse": (0, 64), "decays": (0.5, 0.9)}),
     "both": (KHEPERA_V1, {"hidden": (9, 5), "recurrent": True, "decays": (0.8,)}),
     "stuck": (KHEPERA_V1, {"hidden": (8,), "recurrent": True, "stuck_after": 2}),
+    "zeroed": (KHEPERA_V1, {"hidden": (8,), "stuck_after": 2, "stuck_tolerance": 0.01}),
     "greedy": ("CartPole-v1", {"hidden": ()}),
     "sampling": (NAVIGATION, {"hidden": (4,), "sampling": True}),
 }
@@ -43,12 +44,12 @@ def saved_network(name):
     env_id, options = NETWORKS[name]
     env, options = gym.make(env_id), dict(options)
     scaling = {key: options.pop(key) for key in ("inverse", "decays") if key in options}
-    stuck_after = options.pop("stuck_after", 0)
+    stuck = {key: options.pop(key) for key in list(options) if key.startswith("stuck")}
     inputs = Inputs.for_space(env.observation_space, **scaling)
     inputs = dataclasses.replace(inputs, offset=np.linspace(0, 0.2, len(inputs.scale)))
     network = Network.for_spaces(env.observation_space, env.action_space, inputs=inputs, **options)
     network = network.with_parameters(np.random.default_rng(0).normal(0, 0.3, network.size))
-    network = dataclasses.replace(network, stuck_after=stuck_after)
+    network = dataclasses.replace(network, **stuck)
     Champion("cma", env_id, {}, 1, {"return": 0}, network).save(Path("champion.json"))
     return "champion.json"
 

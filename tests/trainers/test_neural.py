@@ -66,7 +66,22 @@ def test_a_network_acts_as_its_definition_says(inputs, hidden, recurrent):
         np.testing.assert_allclose(play(network.policy(), seen)[:, 2], expected, atol=1e-5)
 
 
-def test_a_value_reads_0_while_it_is_stuck():
+@pytest.mark.parametrize(
+    ("seen", "read"),
+    [
+        ([9, 9, 9, 9, 3, 5], [9, 9, 0, 0, 0, 2]),  # It is stuck, and then sound again.
+        ([4, 5, 4, 9, 7, 4], [4, 5, 0, 5, 3, 0]),  # It has a bias of 4, and some noise.
+        ([3, 4, 5, 6, 7, 8], [3, 4, 5, 6, 7, 8]),  # It only changes slowly.
+    ],
+)
+def test_a_steady_value_becomes_its_sensors_zero(seen, read):
+    one = Box(-np.inf, np.inf, (1,))
+    copying = Network.for_spaces(one, one, ()).with_parameters([1, 0])
+    zeroing = dataclasses.replace(copying, stuck_after=2, stuck_tolerance=1)
+    assert play(zeroing.policy(), np.reshape(seen, (-1, 1, 1))).ravel().tolist() == read
+
+
+def test_without_a_tolerance_a_value_reads_0_only_while_it_is_stuck():
     two = Box(-1, 1, (2,))
     copying = Network.for_spaces(two, two, ()).with_parameters([1, 0, 0, 1, 0, 0])
     seen = np.array([[2, 2, 2, 2, 2, 3, 3, 2], [1, 1, 4, 4, 4, 4, 4, 4]]).T[:, None] / 4
@@ -148,6 +163,8 @@ def test_a_network_survives_json():
     [
         ({"hidden": [7]}, "parameters"),
         ({"hidden": []}, "needs a hidden layer"),
+        ({"stuck_after": -1}, "stuck_after"),
+        ({"stuck_tolerance": -1}, "stuck_tolerance"),
         ({"high": [1]}, "low and high"),
         ({"discrete": True}, "Discrete"),
         ({"inputs": {"offset": [0] * 5, "scale": [1] * 5, "inverse": [0, 6]}}, "inverse"),

@@ -17,7 +17,6 @@ ACCIDENT = {"env": {"faults": [{"kind": "stuck", "sensor": 5, "start": 500}]}, "
         ("gnp-paper", Condition("healthy", {}), 0.8),
         ("gnp-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.8),
         ("cma-robust", Condition("healthy", {}), 0.8),
-        ("cma-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.65),
         ("ppo-jackal", Condition("thickets", {}), 0.9),
         ("ppo-turtlebot3", Condition("rooms", {"people": 0, "target_distance": (1, 5)}), 0.85),
     ],
@@ -25,3 +24,18 @@ ACCIDENT = {"env": {"faults": [{"kind": "stuck", "sensor": 5, "start": 500}]}, "
 def test_a_shipped_controller_does_its_job(name, condition, least):
     report = evaluate(load_policy(name), None, condition, 100, path_ratio=False)
     assert report.estimate(report.trials[0]).mean >= least
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [("stuck", 0), ("stuck", 1), ("noise", 0.15), ("bias", 0.3)]
+)
+def test_cma_robust_survives_a_fault_on_any_sensor(kind, value):
+    faults = [{"kind": kind, "value": value, "sensor": sensor, "start": 500} for sensor in range(8)]
+    suite = [Condition(f"{f}", {"faults": [f]}, steps=2_000, score_after=1_000) for f in faults]
+    report = evaluate(load_policy("cma-robust"), None, suite, 50)
+    assert min(report.estimate(trial).mean for trial in report.trials) >= 0.65
+
+
+def test_cma_robust_covers_the_walls():
+    report = evaluate(load_policy("cma-robust"), None, "nominal", 200)
+    assert report.trials[0].outcomes["wall_covered"].mean() >= 0.74

@@ -15,7 +15,7 @@ from trainers.experiments.accidents import accidents
 from trainers.experiments.claims import FAILS
 from trainers.gnp.controller import network_controller
 from trainers.gnp.network import Network
-from trainers.gnp.walls import WallTest
+from trainers.khepera import WallTest
 
 FACING_A_WALL = {"map": "box", "start": (940, 500, 0)}
 

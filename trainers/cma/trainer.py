@@ -8,17 +8,19 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import Purpose, derive_seeds
-from trainers.cma.accidents import mean_returns
 from trainers.cma.config import ROBUST, CMASettings
+from trainers.cma.mirror import shared_genes
+from trainers.cma.scoring import Scoring, accident
 from trainers.cma.search import Searches
 from trainers.env import TrainingEnv
-from trainers.gnp.scoring import accidents, healthy
-from trainers.gnp.walls import WallTest, has_walls
+from trainers.fitness import Setup
+from trainers.khepera import WallTest, has_walls, training_env, without_unfit
 from trainers.neural.inputs import Inputs
 from trainers.neural.network import Network
 from trainers.trainer import Trainer
 
 _LARGEST_WEIGHT = 100.0  # Where only ratios of weights matter, they would otherwise overflow.
+_HELD_OUT_ACCIDENTS = 1_000
 
 
 class CMATrainer(Trainer):
@@ -29,30 +31,27 @@ class CMATrainer(Trainer):
         if settings.sampling and not env.interface.discrete:
             raise ValueError(f"sampling needs Discrete actions, not {env.action_space}")
         super().__init__(settings, env)
+        self._scoring = Scoring(settings, training_env(settings, env))
         spaces, inputs = (env.observation_space, env.action_space), _inputs(settings, env)
-        self._network = Network.for_spaces(
+        network = Network.for_spaces(
             *spaces, [settings.units], settings.recurrent, inputs, settings.sampling
         )
-        self._searches = Searches(self._network.size, settings)
-        self._schedule = (
-            accidents(env, settings.episodes) if settings.accidents else healthy(settings.episodes)
+        self._network = dataclasses.replace(
+            network, stuck_after=settings.stuck_after, stuck_tolerance=settings.stuck_tolerance
         )
-        self._losses = np.zeros(len(self._schedule.cycle) - 1)
-        self._training = env.evaluator(self._schedule.setups, settings.population * settings.starts)
-        held_out = self._schedule.cycle * self.held_out_episodes
+        self._genes = shared_genes(network) if settings.mirror else np.arange(network.size)
+        self._searches = Searches(int(self._genes.max()) + 1, settings)
+        broken = [accident(settings)] * _HELD_OUT_ACCIDENTS if settings.accidents else []
+        held_out = [Setup()] * self.held_out_episodes + broken
         self._held_out = env.evaluator(held_out, 1, Purpose.HELD_OUT)
         self._walls = WallTest(env, self.held_out_episodes) if has_walls(env) else None
 
     def step(self, generation: int, generator: np.random.Generator) -> dict[str, float]:
         halvings = (generation // self.settings.warm_up).bit_length()
         samples = self._searches.ask(generator, max(1, self.settings.starts >> halvings))
-        networks = self._network.controller(_weights(np.concatenate(samples)))
-        self._training.draw(generation)
-        if self.settings.accidents:
-            episodes = self.settings.episodes
-            fitness = mean_returns(self._training, networks, episodes, self._losses, generator)
-        else:
-            fitness = self._training.run(networks)["score"].mean(axis=1)
+        networks = self._network.controller(self._weights(np.concatenate(samples)))
+        leader = self.champion().controller()
+        fitness = self._scoring.fitness(networks, leader, generation, generator)
         self._searches.tell(samples, fitness.reshape(len(samples), -1))
         return {
             "fitness/best": fitness.max(),
@@ -61,24 +60,24 @@ class CMATrainer(Trainer):
         }
 
     def champion(self) -> Network:
-        return self._network.with_parameters(_weights(self._searches.mean))
+        return self._network.with_parameters(self._weights(self._searches.mean))
 
     def held_out(self, champion: Network) -> dict[str, float]:
         controller = champion.controller()
-        results = self._held_out.run(controller).reshape(-1, len(self._schedule.cycle))
-        rates = results["score"].sum(axis=0) / results["steps"].sum(axis=0)
-        scores = {"return": results["score"][:, 0].mean()}
+        healthy, broken = np.split(self._held_out.run(controller)[0], [self.held_out_episodes])
+        scores = {"return": healthy["score"].mean()}
+        if len(broken):
+            scores["return_with_accident"] = broken["score"].mean()
         if self.env.task and self.env.task.has_target:
-            scores["success_rate"] = results["success"][:, 0].mean()
-        if self._walls or self.settings.accidents:
-            scores["reward_per_step"] = rates[0]
+            scores["success_rate"] = healthy["success"].mean()
         if self._walls:
+            scores["reward_per_step"] = healthy["score"].sum() / healthy["steps"].sum()
             seeds = derive_seeds(Purpose.HELD_OUT, self.held_out_episodes, self.settings.seed)
             scores["wall_covered"] = self._walls.covered(controller, np.zeros(1, int), seeds).item()
-        return scores | ({"worst_dead_sensor": rates[1:].min()} if self.settings.accidents else {})
+        return scores
 
     def state(self) -> dict[str, Any]:
-        return self._searches.state() | {"losses": self._losses}
+        return self._searches.state()
 
     def restore(self, state: Mapping[str, Any]) -> None:
         if _layout(state) != _layout(self.state()):
@@ -86,23 +85,22 @@ class CMATrainer(Trainer):
         if not all(np.isfinite(each).all() for each in state.values()) or min(state["sigma"]) <= 0:
             raise ValueError("its distribution is not finite, or has no spread")
         self._searches.restore(state)
-        self._losses = state["losses"].copy()
 
     @classmethod
     def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
         if env.task and env.observation_space == env.task.observation_space():
-            return ROBUST.get(env.task.family, {})
+            return without_unfit(ROBUST.get(env.task.family, {}), env)
         return {}
+
+    def _weights(self, samples: Array) -> Array:
+        return samples[..., self._genes].clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)
 
 
 def _inputs(settings: CMASettings, env: TrainingEnv) -> Inputs:
     inverse = env.ray_values() if settings.inverse_ranges else (0, 0)
-    inputs = Inputs.for_space(env.observation_space, inverse)
+    decays = tuple(1 - 1 / span for span in settings.memory)
+    inputs = Inputs.for_space(env.observation_space, inverse, decays=decays)
     return dataclasses.replace(inputs, scale=tuple(settings.input_gain * s for s in inputs.scale))
-
-
-def _weights(samples: Array) -> Array:
-    return samples.clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)
 
 
 def _layout(state: Mapping[str, Any]) -> dict[str, Any]:

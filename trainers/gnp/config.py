@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gym_robust_nav.settings import setting
+from trainers.khepera import RANGE_HELP
 from trainers.trainer import TrainerSettings
 
 MAX_NODES = 1_000  # of each type
@@ -67,12 +68,7 @@ class GNPSettings(TrainerSettings):
     least_threshold: float = setting(
         0.0, "The lowest threshold, as a share of a sensor's range. Keep it above the noise.", 0, 1
     )
-    training_range: tuple[float, float] | None = setting(
-        None,
-        "The Khepera's sensor_range in training and validation. The champion's env keeps its own.",
-        0.1,
-        2,
-    )
+    training_range: tuple[float, float] | None = setting(None, RANGE_HELP, 0.1, 2)
     withholding: bool = setting(
         False,
         "Withhold the reward from SARSA in every other generation, and in half of validation.",

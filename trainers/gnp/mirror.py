@@ -8,11 +8,8 @@ Only the even nodes are genes. The start node is one of them.
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.tasks.khepera.step import SENSOR_PLACES
 from trainers.gnp.genome import START
-
-_PLACES = SENSOR_PLACES @ (1, 1j)
-OPPOSITE_SENSOR = np.argmax(_PLACES[:, None] == _PLACES.conj(), axis=1)
+from trainers.khepera import OPPOSITE_SENSOR
 
 
 def fold(networks: Array) -> Array:

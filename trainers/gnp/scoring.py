@@ -6,9 +6,9 @@ import numpy as np
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.faults import Stuck
-from gym_robust_nav.tasks.khepera import Khepera
 from trainers.env import TrainingEnv
 from trainers.fitness import Setup
+from trainers.khepera import is_khepera
 from trainers.racing import doubling, mean_score
 
 _WALL_SIDE = (5, 4)  # the sensors that a Khepera needs most, with the wall on its right
@@ -42,12 +42,6 @@ class Schedule(NamedTuple):
             return mean_score(results)
         returns = self._by_setup(results)
         return np.asarray((returns[:, 0] + returns[:, 1:].mean(axis=1) + returns.min(axis=1)) / 3)
-
-
-def is_khepera(env: TrainingEnv) -> bool:
-    """Whether the env holds a Khepera whose spaces no subclass or wrapper has changed."""
-    usual = Khepera().observation_space(), Khepera().action_space()
-    return isinstance(env.task, Khepera) and (env.observation_space, env.action_space) == usual
 
 
 def healthy(repeats: int) -> Schedule:

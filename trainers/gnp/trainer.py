@@ -17,8 +17,8 @@ from trainers.gnp.config import ELSEWHERE, PRESETS, GNPSettings
 from trainers.gnp.controller import network_controller
 from trainers.gnp.genome import START, SUB_NODE, Sarsa, check_networks
 from trainers.gnp.network import Network
-from trainers.gnp.scoring import accidents, healthy, is_khepera
-from trainers.gnp.walls import WallTest, has_walls
+from trainers.gnp.scoring import accidents, healthy
+from trainers.khepera import WallTest, has_walls, training_env, without_unfit
 from trainers.racing import best_share, race
 from trainers.trainer import Trainer
 
@@ -35,13 +35,7 @@ class GNPTrainer(Trainer):
     held_out_episodes = 32  # Each setup has so many.
 
     def __init__(self, settings: GNPSettings, env: TrainingEnv) -> None:
-        if settings.mirror and not is_khepera(env):
-            raise ValueError("mirror needs a Khepera's eight sensors and two wheels: switch it off")
-        if settings.training_range and (env.envs or not is_khepera(env)):
-            raise ValueError(
-                "training_range needs a Khepera that is given by its id: "
-                "make your own env with sensor_range instead"
-            )
+        varied = training_env(settings, env)
         super().__init__(settings, env)
         self._breeder = Breeder(settings, alphabet_of(env, settings.skew, settings.least_threshold))
         self.ranked = np.zeros(self._breeder.shape, SUB_NODE)
@@ -52,9 +46,7 @@ class GNPTrainer(Trainer):
 
         self._early = healthy(settings.episodes)
         self._late = accidents(env, settings.episodes) if settings.accidents else self._early
-        varied, cycle = env, self._late.cycle
-        if settings.training_range:
-            varied = env.with_keywords(sensor_range=settings.training_range)
+        cycle = self._late.cycle
         self.training = varied.evaluator(self._late.setups, settings.population)
         validation = cycle * settings.validation_episodes
         self._validation = varied.evaluator(validation, 1, Purpose.VALIDATION)
@@ -126,10 +118,9 @@ class GNPTrainer(Trainer):
 
     @classmethod
     def preset(cls, name: str, env: TrainingEnv) -> Mapping[str, Any]:
-        if not isinstance(env.task, Khepera):
-            return ELSEWHERE[name]
-        fits = {"mirror": is_khepera(env), "training_range": is_khepera(env) and not env.envs}
-        return {key: value for key, value in PRESETS[name].items() if fits.get(key, True)}
+        return (
+            without_unfit(PRESETS[name], env) if isinstance(env.task, Khepera) else ELSEWHERE[name]
+        )
 
     def _network(self, nodes: Array) -> Network:
         judgments, interface = self.settings.judgment_nodes, self._breeder.alphabet.ports

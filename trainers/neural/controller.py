@@ -27,9 +27,10 @@ class _Params(NamedTuple):
     inverse_shift: np.float32
     decays: Array
     stuck_after: np.float32
+    stuck_tolerance: np.float32
     lidar: dead_beams.Geometry  # It has no beams if none are to be filled in.
     # An agent's memory holds the features, the recurrent units' last values, each block, and then
-    # what `dead_beams.fill` and `_silence_stuck` keep.
+    # what `dead_beams.fill` and `_subtract_zeros` keep.
     blocks: Array  # uint64 [block, (first, end)]: the part of the memory that it reads
     hidden_blocks: np.uint64
     first_unit: np.uint64
@@ -47,6 +48,7 @@ def network_controller(
     choices: int,
     sampling: bool,
     stuck_after: int,
+    stuck_tolerance: float,
     lidar: dead_beams.Lidar | None,
 ) -> Controller:
     """`layers` has the weights [network, unit, input] and the biases [network, unit] of each."""
@@ -70,6 +72,7 @@ def network_controller(
         float32(inputs.inverse_shift),
         np.array(inputs.decays, np.float32),
         float32(stuck_after),
+        float32(stuck_tolerance),
         (lidar or dead_beams.Lidar(0, 0, 0, 0, 0)).geometry(),
         np.array(blocks, np.uint64),
         uint64(len(blocks) - count),
@@ -80,7 +83,7 @@ def network_controller(
         choices,
         sampling,
     )
-    size = end + len(inputs.scale) * (dead_beams.MEMORY * bool(lidar) + 3 * bool(stuck_after))
+    size = end + len(inputs.scale) * (dead_beams.MEMORY * bool(lidar) + 4 * bool(stuck_after))
     return Controller(_act, genomes, params, memory_size=size, state_fields={"steps": "i8"})
 
 
@@ -110,7 +113,7 @@ def observe(params: _Params, observation: Array, memory: Array, fresh: bool) -> 
     """Put the features at the start of an agent's memory, which is 0 as an episode begins."""
     seen = observation
     if params.stuck_after:
-        _silence_stuck(params, observation, memory)
+        _subtract_zeros(params, observation, memory)
         seen = memory[len(memory) - len(params.scale) :]
     if len(params.lidar.cos):
         filled = memory[params.first_unit + uint64(len(params.blocks) * BLOCK) :]
@@ -120,16 +123,19 @@ def observe(params: _Params, observation: Array, memory: Array, fresh: bool) -> 
 
 
 @inline
-def _silence_stuck(params: _Params, observation: Array, memory: Array) -> None:
-    """The memory ends with the last observation, each value's repeats, and the result."""
-    count, zero = uint64(len(params.scale)), float32(0)
+def _subtract_zeros(params: _Params, observation: Array, memory: Array) -> None:
+    """The memory ends with each value's level, its steps near that, its zero, and the result."""
+    count = uint64(len(params.scale))
     result = uint64(len(memory)) - count
-    repeats, last = result - count, result - count - count
+    zeros, steps, levels = result - count, result - uint64(2) * count, result - uint64(3) * count
     for i in range(count):
-        value = observation[i]
-        repeated = memory[repeats + i] + float32(1) if value == memory[last + i] else zero
-        memory[last + i], memory[repeats + i] = value, repeated
-        memory[result + i] = value if repeated < params.stuck_after else zero
+        value, level = observation[i], memory[levels + i]
+        steady = abs(value - level) <= params.stuck_tolerance
+        stayed = memory[steps + i] + float32(1) if steady else float32(0)
+        kept = min(value, memory[zeros + i]) if params.stuck_tolerance else float32(0)
+        zero = value if stayed >= params.stuck_after else kept
+        memory[levels + i], memory[steps + i] = level if steady else value, stayed
+        memory[zeros + i], memory[result + i] = zero, value - zero
 
 
 @inline

@@ -23,7 +23,7 @@ from trainers.neural.to_c import network_source
 from trainers.trainer import Individual
 
 MAX_LAYERS, MAX_UNITS = 8, 1_024
-MAX_REPEATS = 1_000_000
+MAX_STUCK_STEPS = 1_000_000
 _LARGEST = float(np.finfo(np.float32).max)  # JSON has no infinity.
 _UNSET = np.zeros(0)  # It stands for parameters that are all 0.
 
@@ -38,6 +38,7 @@ class _Stored(msgspec.Struct, forbid_unknown_fields=True):
     sampling: bool
     parameters: bytes  # These are little-endian float32, which JSON holds in base64.
     stuck_after: int = 0
+    stuck_tolerance: float = 0.0
     lidar: Lidar | None = None
 
 
@@ -57,8 +58,11 @@ class Network(Individual):
     discrete: bool
     sampling: bool  # A `Discrete` action is drawn from the softmax of the outputs.
     parameters: Array  # float32: for each layer, its weights [unit, input] and then its biases
-    # Unless this is 0, a value of the observation reads 0 once it has repeated so many times.
+    # Unless this is 0, a value of the observation reads 0 once it is steady for so many steps.
     stuck_after: int = 0
+    # A steady value varies by this at most. Unless this is 0, the value may be a sensor's bias, so
+    # it is subtracted from then on, until a lower or another steady value takes its place.
+    stuck_tolerance: float = 0.0
     # With this, beams that then read 0 are filled in, and the other values stay as they were given.
     lidar: Lidar | None = None
 
@@ -74,7 +78,9 @@ class Network(Individual):
             raise ValueError("low and high must be the finite bounds of each number of an action")
         if self.discrete and (len(self.low) > 1 or self.low[0] % 1 or self.high[0] % 1):
             raise ValueError("a Discrete action has one low and one high, both whole numbers")
-        whole_number("stuck_after", self.stuck_after, 0, MAX_REPEATS)
+        whole_number("stuck_after", self.stuck_after, 0, MAX_STUCK_STEPS)
+        if not 0 <= self.stuck_tolerance <= _LARGEST:
+            raise ValueError("stuck_tolerance must be finite, and 0 or more")
         if self.lidar and not 0 < self.lidar.beams <= len(self.inputs.scale) - 2:
             raise ValueError("a lidar needs an input for each beam, and two more for the speeds")
         if self.parameters is not _UNSET:
@@ -143,8 +149,9 @@ class Network(Individual):
         """Of itself, or of networks like it that have the parameters [network, size]."""
         layers = self.layers(self._checked([self.parameters] if parameters is None else parameters))
         bounds = self.low, self.high
+        stuck = self.stuck_after, self.stuck_tolerance
         return network_controller(
-            self.inputs, layers, bounds, self.choices, self.sampling, self.stuck_after, self.lidar
+            self.inputs, layers, bounds, self.choices, self.sampling, *stuck, self.lidar
         )
 
     def policy(self, learning: bool = True, exploring: bool | None = None) -> Any:
@@ -178,7 +185,9 @@ class Network(Individual):
             )
         if self.stuck_after:
             what = "beam" if self.lidar else "value"
-            lines.append(f"a {what} that has repeated {self.stuck_after} times reads 0")
+            lines.append(f"a {what} that is steady for {self.stuck_after} steps reads 0")
+            if self.stuck_tolerance:
+                lines[-1] += f", and is its zero from then on (to within {self.stuck_tolerance:g})"
         if self.lidar:
             lines.append("a beam that reads 0 is filled in from earlier scans and its neighbours")
         lines += [f"their running means, with the decay {decay:g}" for decay in inputs.decays]

@@ -38,9 +38,11 @@ static void squash(float *values, int count) {{
     }}
 }}
 """
-_STUCK = """    if (x != state->last[i]) state->last[i] = x, state->repeats[i] = 0;
-    else if (state->repeats[i] < {count}) state->repeats[i]++;
-    if (state->repeats[i] == {count}) x = 0; /* A stuck sensor counts as a dead one. */"""
+_STUCK = """    /* A steady reading counts as 0. */
+    if (fabsf(x - state->levels[i]) > {tolerance}) state->levels[i] = x, state->steady[i] = 0;
+    else if (state->steady[i] < {count}) state->steady[i]++;
+    state->zeros[i] = state->steady[i] == {count} ? x : {kept};
+    x -= state->zeros[i];"""
 _FILL = """    sound[i] = x, inputs[i] = observation[i];
 }
 fill_dead_beams(inputs, sound, state->xs, state->ys);
@@ -74,10 +76,13 @@ def network_source(network: "Network") -> CSource:
     reset = f"state->key = {'first_key(seed)' if samples else 'seed'};\nstate->steps = 0;\n"
     reset += f"for (int i = 0; i < {width}; i++) state->values[i] = 0;"
     if network.stuck_after:
-        state += "\nfloat last[CONTROLLER_OBSERVATIONS];\nint32_t repeats[CONTROLLER_OBSERVATIONS];"
+        state += "\nfloat levels[CONTROLLER_OBSERVATIONS], zeros[CONTROLLER_OBSERVATIONS];"
+        state += "\nint32_t steady[CONTROLLER_OBSERVATIONS]; /* steps near its level */"
         reset += "\nfor (int i = 0; i < CONTROLLER_OBSERVATIONS; i++)"
-        reset += "\n    state->last[i] = 0, state->repeats[i] = 0;"
-        act.append(_STUCK.format(count=network.stuck_after))
+        reset += "\n    state->levels[i] = state->zeros[i] = 0, state->steady[i] = 0;"
+        tolerance = literal(float(network.stuck_tolerance))
+        kept = "x < state->zeros[i] ? x : state->zeros[i]" if network.stuck_tolerance else "0"
+        act.append(_STUCK.format(count=network.stuck_after, tolerance=tolerance, kept=kept))
     if network.lidar:
         beams = network.lidar.beams
         state += f"\nfloat xs[{beams}], ys[{beams}]; /* the point that each beam last met */"

@@ -34,9 +34,12 @@ _EXACT_LAYER = """
     bottom = Add (pp, qq)  layer1 = Div (top, bottom)
 """
 _STUCK = """
-    same = Equal (observation, old_latest)  more = Add (old_repeats, one)
-    repeats = Where (same, more, zero)  latest = Identity (observation)
-    sound = Less (repeats, stuck_after)  seen = Where (sound, observation, zero)
+    change = Sub (observation, old_levels)  size = Abs (change)  moved = Greater (size, tolerance)
+    levels = Where (moved, observation, old_levels)
+    more = Add (old_steady, one)  steady = Where (moved, zero, more)
+    sound = Less (steady, stuck_after)  lower = Min (observation, old_zeros)
+    kept = Where (lasting, lower, zero)  zeros = Where (sound, kept, observation)
+    seen = Sub (observation, zeros)
 """
 _EXACT_CONSTANTS: dict[str, Any] = {
     **{"last_axis": [2], "input_axis": 1, "last": -1},
@@ -55,8 +58,10 @@ def network_model(network: "Network") -> Any:
     parts = {"begun": 1} | {f"mean{i}": count for i in range(len(inputs.decays))}
     parts |= {"units": network.hidden[0]} if network.recurrent else {}
     if network.stuck_after:
-        parts |= {"latest": count, "repeats": count}
+        parts |= {"levels": count, "steady": count, "zeros": count}
         constants["stuck_after"] = float(network.stuck_after)
+        constants["tolerance"] = float(network.stuck_tolerance)
+        constants["lasting"] = np.array(network.stuck_tolerance > 0)
     filling = "filled = Identity (seen)"
     if network.lidar:
         parts |= dict.fromkeys(("xs", "ys"), network.lidar.beams)

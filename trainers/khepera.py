@@ -1,5 +1,6 @@
-"""Measures how much wall a network covers, which tells following it from rocking beside it."""
+"""What trainers know of the Khepera: its symmetry, its sensors' range, and the wall it covers."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +11,46 @@ from gym_robust_nav.seeds import Purpose
 from gym_robust_nav.sim.controller import Controller
 from gym_robust_nav.tasks.khepera import Khepera
 from gym_robust_nav.tasks.khepera.coverage import WallCoverage
+from gym_robust_nav.tasks.khepera.step import SENSOR_PLACES
 from trainers.env import TrainingEnv
+
+RANGE_HELP = (
+    "The Khepera's sensor_range in training and validation. The champion's env keeps its own."
+)
+
+_PLACES = SENSOR_PLACES @ (1, 1j)
+OPPOSITE_SENSOR = np.argmax(_PLACES[:, None] == _PLACES.conj(), axis=1)
+
+_NEEDS = {
+    "mirror": "a Khepera's eight sensors and two wheels: switch it off",
+    "training_range": "a Khepera that is given by its id: "
+    "make your own env with sensor_range instead",
+    "wall_weight": "a Khepera in this process: set it to 0",
+}
+
+
+def without_unfit(settings: Mapping[str, Any], env: TrainingEnv) -> dict[str, Any]:
+    """Leave out the settings that need more of a Khepera than this env has."""
+    fits = {"mirror": is_khepera(env), "wall_weight": has_walls(env)}
+    fits["training_range"] = is_khepera(env) and not env.envs
+    return {name: value for name, value in settings.items() if fits.get(name, True)}
+
+
+def training_env(settings: Any, env: TrainingEnv) -> TrainingEnv:
+    """The env with the settings' `training_range`. Raise if any setting does not fit it."""
+    usable = without_unfit(vars(settings), env)
+    for name, value in vars(settings).items():
+        if value and name not in usable:
+            raise ValueError(f"{name} needs {_NEEDS[name]}")
+    return (
+        env.with_keywords(sensor_range=settings.training_range) if settings.training_range else env
+    )
+
+
+def is_khepera(env: TrainingEnv) -> bool:
+    """Whether the env holds a Khepera whose spaces no subclass or wrapper has changed."""
+    usual = Khepera().observation_space(), Khepera().action_space()
+    return isinstance(env.task, Khepera) and (env.observation_space, env.action_space) == usual
 
 
 def has_walls(env: TrainingEnv) -> bool:
@@ -20,7 +60,7 @@ def has_walls(env: TrainingEnv) -> bool:
 
 
 class WallTest:
-    """Episodes of the run's own env, with its wrappers and without accidents."""
+    """Tells following a wall from rocking beside it, in the run's own env without accidents."""
 
     def __init__(self, env: TrainingEnv, size: int) -> None:
         """`size` is how many episodes run at once, unless the env is a user's own."""
