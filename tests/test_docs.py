@@ -58,7 +58,7 @@ def anchors(page):
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = read(page).replace('"generations": 40', '"generations": 2')  # Shorter runs will do.
+    text = re.sub(r'"generations": \d+', '"generations": 2', read(page))  # Short runs will do.
     namespace = {"__name__": "__main__"}
     for example in EXAMPLE.finditer(text):
         padding = "\n" * text.count("\n", 0, example.start(1))  # tracebacks give the page's lines
