@@ -32,7 +32,7 @@ from gym_robust_nav.task import Task
 
 _DECADES = 4  # The log scale spans so many powers of 10.
 # The likeliest levels come first, and then each round halves the gaps in the scale.
-_LEVELS = [0, 0.75, 0.5, 1, 0.25, *(i / n for n in (8, 16, 32, 64) for i in range(n - 1, 0, -2))]
+_LEVELS = [0.75, 0.5, 1, 0.25, *(i / n for n in (8, 16, 32, 64) for i in range(n - 1, 0, -2))]
 _SCREENED = 5  # Each severity gets so many episodes at first, on average.
 _SIDE_BY_SIDE = 32
 _NO_LIMIT = 1e6
@@ -58,6 +58,11 @@ class Scale:
     def name(self) -> str:
         goes_down = self.end is not None and self.end < self.kind.mildest
         return self.kind.kind.replace("_", " ") + ", down" * (goes_down and "sensor" in self.fields)
+
+    @property
+    def levels(self) -> list[float]:
+        """In the order to try them. Level 0 is a dead sensor, or for other kinds no fault."""
+        return [0, *_LEVELS] if issubclass(self.kind, Stuck) else [*_LEVELS, 1]
 
     def severity(self, level: float) -> float:
         """As a share of the greatest."""
@@ -135,12 +140,12 @@ def search_severities(tester: Tester, scales: list[Scale]) -> str:
     """
     shuffle = np.random.default_rng(tester.new_seeds(1)).permutation
     together = _SIDE_BY_SIDE if tester.is_bare else 1  # Other envs step one by one anyway.
-    for level in _LEVELS:
+    for turn in range(len(_LEVELS) + 1):
         # In this order, a budget that runs out leaves no kind and no sensor to the last.
-        due = (scales[i] for i in shuffle(len(scales)))
-        due = (scale for scale in due if _is_worth_trying(tester.task, scale, level))
+        due = ((scales[i], scales[i].levels[turn]) for i in shuffle(len(scales)))
+        due = (each for each in due if _is_worth_trying(tester.task, *each))
         while tester.has_budget and (batch := list(itertools.islice(due, together))):
-            _try(tester, batch, level)
+            _try(tester, batch)
     cut_short = " The budget ran out before the rest." * (not tester.has_budget)
     for scale in scales:
         _confirm(tester, scale)
@@ -153,20 +158,18 @@ def _is_worth_trying(task: Task, scale: Scale, level: float) -> bool:
     fault, text = scale.fault(level), scale.text(level)
     if text in scale.tried or level >= min(scale.breaking, default=math.inf):
         return False
-    if level == 0 and not issubclass(scale.kind, Stuck):  # It would change no reading.
-        return False
     if level == 1 and issubclass(scale.kind, Bias | Dropout | Gain):  # The sensor would be stuck.
         return False
     scale.tried.add(text)
     return applies(task, fault)
 
 
-def _try(tester: Tester, batch: list[Scale], level: float) -> None:
+def _try(tester: Tester, batch: list[tuple[Scale, float]]) -> None:
     """Each episode draws one of the faults, so that a whole batch shares one call of the policy."""
-    faults = read_faults(tester.broken_by(*(scale.fault(level) for scale in batch))["faults"])
+    faults = read_faults(tester.broken_by(*(s.fault(level) for s, level in batch))["faults"])
     trial = tester.run({"faults": [OneOf(faults)]}, tester.new_seeds(_SCREENED * len(batch)))
     drawn = [json.loads(each) for each in trial.faults]
-    for scale, fault in zip(batch, faults, strict=True):
+    for (scale, level), fault in zip(batch, faults, strict=True):
         own = json.loads(json.dumps([fault.to_dict()]))
         scores = tester.scores(trial)[[each == own for each in drawn]]
         if len(scores) and scores.mean() >= tester.threshold:
