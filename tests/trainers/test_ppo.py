@@ -1,6 +1,7 @@
 """`train ppo`. All but the tests at the top need the sb3 extra."""
 
 import csv
+import dataclasses
 import importlib.util
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 import trainers
 from gym_robust_nav import KHEPERA_V1, LIDAR, NAVIGATION
+from trainers.neural.dead_beams import Lidar
 from trainers.neural.inputs import Inputs
 from trainers.neural.network import Network
 from trainers.ppo.config import PRESETS
@@ -112,10 +114,53 @@ def test_a_held_action_earns_only_in_its_own_episode_and_time_outs_are_marked(mo
 
 
 @needs_sb3
+def test_training_fills_in_dead_beams_as_the_champion_does_in_every_episode():
+    from trainers.ppo.vec_env import FeatureVecEnv
+
+    blind = {"kind": "stuck", "sensor": "random", "width": 8, "value": 1}
+    keywords = {"robot": "jackal", "faults": blind, "max_episode_steps": 6}
+    envs, twin = (gym.make_vec(LIDAR, 1, autoreset_mode="SameStep", **keywords) for _ in range(2))
+    values = gym.spaces.Box(-np.inf, np.inf, (69,))
+    copying = Network.for_spaces(values, values, ())
+    copying.layers()[0][0][:] = np.eye(69)
+    copying = dataclasses.replace(copying, stuck_after=2, lidar=Lidar.of(envs.task))
+    env, policy, action = FeatureVecEnv(envs, copying, 1), copying.policy(), np.array([[0.2, 0.5]])
+    features, observations, dones = env.reset(), twin.reset(seed=[0])[0], [True]
+    for _ in range(18):
+        if dones[0]:
+            policy.reset([0])
+        np.testing.assert_array_equal(features, policy.act(observations))
+        (features, _, dones, _), observations = env.step(action), twin.step(action)[0]
+
+
+@needs_sb3
+def test_only_a_lidar_has_its_beams_filled_in(tmp_path):
+    with pytest.raises(ValueError, match="stuck_after needs the lidar task"):
+        trainers.train("ppo", preset="khepera", out=tmp_path, stuck_after=3, **SMALL)
+
+
+@needs_sb3
+def test_the_quick_buffer_holds_the_samples_of_the_librarys_own():
+    from stable_baselines3.common.buffers import RolloutBuffer
+
+    from trainers.ppo.learner import _Buffer
+
+    tables = []
+    for kind in RolloutBuffer, _Buffer:
+        buffer = kind(4, gym.spaces.Box(0, 1, (5,)), gym.spaces.Box(0, 1, (2,)), "cpu", n_envs=3)
+        buffer.full, generator = True, np.random.default_rng(0)
+        for name in "observations", "actions", "values", "log_probs", "advantages", "returns":
+            getattr(buffer, name)[:] = generator.random(getattr(buffer, name).shape)
+        batches = [np.column_stack(batch).tolist() for batch in buffer.get(6)]
+        tables.append(sorted(batches[0] + batches[1]))
+    assert tables[0] == tables[1] and len(tables[0]) == 12
+
+
+@needs_sb3
 def test_the_champion_acts_as_torch_does_with_its_own_tanh():
     import torch
 
-    config = RunConfig.create("ppo", "jackal", None, SMALL | {"hidden": (16, 8)})
+    config = RunConfig.create("ppo", "jackal", None, SMALL | {"hidden": (16, 8), "stuck_after": 0})
     with trainer_for(config, None, 1) as (trainer, _):
         trainer.step(0, np.random.default_rng(0))
         network, actor = trainer.champion(), trainer._learner._policy
@@ -182,6 +227,7 @@ def test_a_stopped_run_resumes_exactly_and_leaves_global_generators_alone(tmp_pa
     parts = trainers.resume(tmp_path / "parts", threads=2)
     assert parts.generations_run == 2 and parts.champion.to_dict() == whole.champion.to_dict()
     assert len({(run.folder / "metrics.csv").read_text() for run in (whole, parts)}) == 1
+    assert torch.get_float32_matmul_precision() == "highest"
     assert before == (torch.get_rng_state().tolist(), np.random.get_state()[1].tolist())
 
 
