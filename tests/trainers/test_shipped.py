@@ -7,6 +7,7 @@ from gym_robust_nav.robustness import Condition
 from trainers import load_policy
 
 ACCIDENT = {"env": {"faults": [{"kind": "stuck", "sensor": 5, "start": 500}]}, "steps": 2_000}
+SECTOR = {"kind": "stuck", "sensor": "random", "width": 8}
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,8 @@ ACCIDENT = {"env": {"faults": [{"kind": "stuck", "sensor": 5, "start": 500}]}, "
         ("gnp-robust", Condition("accident", **ACCIDENT, score_after=1_000), 0.8),
         ("cma-robust", Condition("healthy", {}), 0.8),
         ("ppo-jackal", Condition("thickets", {}), 0.9),
+        ("ppo-jackal", Condition("blind sector", {"faults": [SECTOR | {"value": 1}]}), 0.85),
+        ("ppo-turtlebot3", Condition("dead sector", {"faults": [SECTOR]}), 0.75),
         ("ppo-turtlebot3", Condition("rooms", {"people": 0, "target_distance": (1, 5)}), 0.85),
     ],
 )
