@@ -30,7 +30,8 @@ def search_worlds(tester: Tester) -> str:
                 _keep(tester, failure, found)
         if len(found) == MOST_WORLDS:
             break
-    for number, finding in enumerate(sorted(found.values(), key=lambda each: each.size), 1):
+    ranked = sorted(found.values(), key=lambda each: (each.size, each.estimate.mean))
+    for number, finding in enumerate(ranked, 1):
         text, trial = f"world {number}: {finding.text}", finding.trial
         trial = replace(trial, condition=replace(trial.condition, name=text))
         tester.findings.append(finding._replace(text=text, trial=trial))
