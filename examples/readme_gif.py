@@ -11,7 +11,7 @@ from PIL import Image
 import trainers
 from gym_robust_nav.robustness.replay import save_gif
 
-FRAMES, HEIGHT = 80, 260
+FRAMES, HEIGHT = 64, 260
 
 
 def film(name: str, steps: int, seed: int, **settings: Any) -> Iterator[np.ndarray]:
@@ -30,7 +30,7 @@ def film(name: str, steps: int, seed: int, **settings: Any) -> Iterator[np.ndarr
 
 
 def main(out: str = "robots.gif", seed: int = 0) -> None:
-    lidar = film("ppo-turtlebot3", 480, seed, people=6, target_distance=(7, 9))
+    lidar = film("ppo-turtlebot3", 512, seed, people=6, target_distance=(7, 9))
     navigation = film("gp-robust", 4_400, seed, disturbance=0.6)
     dead_sensor = {"kind": "stuck", "sensor": 5, "start": 450}
     khepera = film("gnp-robust", 1_280, seed, start="fixed", faults=[dead_sensor])

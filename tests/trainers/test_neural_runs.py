@@ -137,10 +137,11 @@ def changed(field, value):
 @needs_sb3
 @pytest.mark.parametrize("field", dataclasses.fields(PPOSettings), ids=lambda field: field.name)
 def test_each_setting_of_ppo_has_an_effect(field):
-    stuck = {"faults": [{"kind": "stuck", "sensor": 3, "value": 0.5}], "action_repeat": 1}
-    usual = small_run("ppo", "usual", **stuck)
+    base = {"faults": [{"kind": "stuck", "sensor": 3, "value": 0.5}], "action_repeat": 1}
+    base["batch_size"] = 8  # Nothing is clipped in an update's first batch.
+    usual = small_run("ppo", "usual", **base)
     value = changed(field, RunConfig.load(usual / "config.json").settings[field.name])
-    other = small_run("ppo", "other", **stuck | {field.name: value})
+    other = small_run("ppo", "other", **base | {field.name: value})
     if field.name == "validation_episodes":  # These only pick the champion.
         returns = [Checkpoint.load(run / "checkpoint.npz").state for run in (usual, other)]
         assert returns[0]["best_return"] != returns[1]["best_return"]
