@@ -11,9 +11,9 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.envs.any_vector import autoreset_mode_of
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.sim.simulation import MAX_ENVS
-from gym_robust_nav.wrappers.vector import autoreset_mode_of
 
 Infos = list[dict[str, Any]]
 _FINALS = ("final_obs", "final_info")

@@ -13,6 +13,8 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
+from gym_robust_nav.threads import MAX_THREADS, available_cores
+
 
 def setting(default: Any, help: str, low: float | None = None, high: float | None = None) -> Any:
     """A field with its help text and, for numbers, its range (both ends included)."""
@@ -95,6 +97,12 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     ):
         raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
     return int(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """A user's choice, checked. None means one for each core."""
+    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
+    return whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def describe_range(field: dataclasses.Field[Any]) -> str:

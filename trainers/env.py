@@ -9,14 +9,13 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
+from gym_robust_nav.envs.any_vector import Envs, task_of
 from gym_robust_nav.faults.injector import channels_of
 from gym_robust_nav.robustness.search.changes import keywords_for
 from gym_robust_nav.seeds import Purpose
-from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS, Task
-from gym_robust_nav.threads import MAX_THREADS, available_cores
 from gym_robust_nav.wrappers.vector import BreakSensors
-from trainers.fitness import CompiledEvaluator, Envs, Evaluator, Interface, Setup, SteppedEvaluator
+from trainers.fitness import CompiledEvaluator, Evaluator, Interface, Setup, SteppedEvaluator
 from trainers.found_worlds import ONE_IN, MixedEnvs, MixedEvaluator
 
 OwnEnv: TypeAlias = gym.Env[Any, Any] | Envs | Callable[[], gym.Env[Any, Any]]
@@ -54,7 +53,7 @@ class TrainingEnv:
             self.envs = _vectorise(env, keywords, step_limit)
             self.observation_space = self.envs.single_observation_space
             self.action_space = self.envs.single_action_space
-            self.task, limit = _look_inside(self.envs)
+            self.task, limit = task_of(self.envs), _step_limit_of(self.envs)
         self.step_limit: int = step_limit or limit or _STEPS
         self._own_envs, self._own_faults = self.envs, self.task.faults if self.task else ()
         space = self.observation_space
@@ -171,12 +170,6 @@ class TrainingEnv:
         return [task, dataclasses.replace(task, **keywords_for(task, self._found_worlds))]
 
 
-def thread_count(threads: int | None) -> int:
-    """A user's choice, checked. None means one for each core."""
-    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
-    return whole_number("threads", threads, 1, MAX_THREADS)
-
-
 def _vectorise(env: str | OwnEnv, keywords: Mapping[str, Any], steps: int | None) -> Envs:
     if isinstance(env, VectorEnv):
         return env
@@ -209,14 +202,12 @@ def _make(env_id: str, keywords: Mapping[str, Any]) -> Envs:
         raise ValueError(f"cannot make the env {env_id!r}: {error}") from None
 
 
-def _look_inside(envs: Envs) -> tuple[Task | None, int | None]:
-    """The task of the project's env under the wrappers, and the step limit, where known."""
+def _step_limit_of(envs: Envs) -> int | None:
     inner = envs.unwrapped
     if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
-        has_task = inner.call("has_wrapper_attr", "task")[0]
-        task, spec = has_task and inner.get_attr("task")[0], inner.get_attr("spec")[0]
+        spec = inner.get_attr("spec")[0]
         limit = spec and spec.max_episode_steps
     else:
-        task, spec = getattr(inner, "task", None), inner.spec
+        spec = inner.spec
         limit = spec and spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
-    return task if isinstance(task, Task) else None, None if limit == -1 else limit
+    return None if limit == -1 else limit

@@ -6,20 +6,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AutoresetMode
 
 from gym_robust_nav._native import Array, kernel
 from gym_robust_nav._native.packed import Packed, unpack
 from gym_robust_nav._native.records import BATCH, RecordView
-from gym_robust_nav.envs.vector import RobotVectorEnv
+from gym_robust_nav.envs.any_vector import Envs, autoreset_mode_of, reset_with
 from gym_robust_nav.faults import Fault
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.sim.controller import Agent, Agents, Controller, ControllerPolicy, agent_at
 from gym_robust_nav.sim.rollout import EPISODE, Rollouts
 from gym_robust_nav.task import Task
-from gym_robust_nav.wrappers.vector import BreakSensors, autoreset_mode_of
-
-Envs = VectorEnv[Any, Any, Any]
+from gym_robust_nav.wrappers.vector import BreakSensors
 
 
 class Setup(NamedTuple):
@@ -161,13 +159,6 @@ def play_policy(envs: Envs, policy: Any, seeds: Array, step_limit: int) -> Array
     for first in range(0, len(seeds), envs.num_envs):
         _play_batch(envs, policy, seeds, episodes[first : first + envs.num_envs], step_limit, None)
     return episodes
-
-
-def reset_with(envs: Envs, seeds: Array, options: Any = None) -> Any:
-    """Reset with a seed for each sub-env, and return the observations."""
-    # Other native vector envs take one seed, and give each sub-env a different episode from it.
-    takes_lists = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv | RobotVectorEnv)
-    return envs.reset(seed=(seeds if takes_lists else seeds[0]).tolist(), options=options)[0]
 
 
 def _play_batch(

@@ -10,8 +10,9 @@ from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.envs.any_vector import Envs
 from gym_robust_nav.sim.controller import Controller
-from trainers.fitness import Envs, Evaluator
+from trainers.fitness import Evaluator
 
 ONE_IN = 4  # One episode in so many is in a found world.
 

@@ -1,19 +1,18 @@
 """Loads a policy: an evolved one, a scripted one, or a user's own."""
 
 import os
-import pkgutil
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gym_robust_nav.robustness.policy import MAX_NAME
-from gym_robust_nav.robustness.reading import SavedEpisode, Source
+from gym_robust_nav.robustness.report.reading import SavedEpisode, Source
 from gym_robust_nav.robustness.sb3_policy import SB3Policy, is_sb3_model, load_model
 from gym_robust_nav.settings import unknown_name
 from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED, Champion, load_champion
+from trainers.imports import import_named
 from trainers.runs.checkpoint import Checkpoint
 from trainers.runs.folder import RunFolder
 
@@ -121,22 +120,6 @@ def runs_code(source: str) -> bool:
     if zipped := _ZIP.fullmatch(source):
         return not Path(zipped["model"]).is_dir()
     return not Path(source).exists() and bool(re.fullmatch(r"[\w.]+:[\w.]+", source))
-
-
-def import_named(what: str, source: str) -> Any:
-    """The object of a `module:object` or the module of a `module:`, which a user has typed."""
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)  # A console script does not look there by itself.
-    try:
-        return pkgutil.resolve_name(source)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"cannot import the {what} {source}: {error}") from None
-
-
-def open_env(source: str | None) -> Any:
-    """An id, or the function that a `module:function` names. Any module is imported."""
-    module, _, name = (source or "").rpartition(":")
-    return getattr(import_named("env", f"{module}:"), name, source) if module else source
 
 
 def _import(source: str) -> Any:

@@ -71,9 +71,8 @@ class Trainer:
     individual_class: ClassVar[type[Individual]]
     settings_class: ClassVar[type[TrainerSettings]] = TrainerSettings
     state_names: tuple[str, ...] = ()  # These attributes outlast a generation.
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "default": {}
-    }  # The first is the default.
+    # The first preset is the default.
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"default": {}}
     env_id: ClassVar[str] = KHEPERA_V1  # It trains on this env by default.
     preset_envs: ClassVar[Mapping[str, str]] = {}  # These presets have another default.
     held_out_episodes: ClassVar[int] = 100

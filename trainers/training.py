@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from gym_robust_nav.robustness.worlds import moving_something
+from gym_robust_nav.settings import thread_count
 from gym_robust_nav.task import Task
 from trainers.champion import Champion, load_champion
-from trainers.env import OwnEnv, TrainingEnv, thread_count
+from trainers.env import OwnEnv, TrainingEnv
 from trainers.evolve import Progress, evolve
 from trainers.runs.advice import saying_how_to_resume
 from trainers.runs.checkpoint import Checkpoint

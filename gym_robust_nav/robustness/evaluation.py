@@ -13,16 +13,15 @@ import gymnasium as gym
 from gym_robust_nav.robustness.cases import Case
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS, read_wrappers
 from gym_robust_nav.robustness.episodes import Execution, complete, run_case
-from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.outside import OutsideTask, inspect
 from gym_robust_nav.robustness.planning import Home, plan
 from gym_robust_nav.robustness.policy import as_policy, check_name, name_policies
 from gym_robust_nav.robustness.report import Report
+from gym_robust_nav.robustness.report.files import check_unused
 from gym_robust_nav.robustness.trajectories import Trajectory
 from gym_robust_nav.seeds import Purpose, derive_seeds, seed_word
-from gym_robust_nav.settings import whole_number
+from gym_robust_nav.settings import thread_count, whole_number
 from gym_robust_nav.task import TASKS, bare_id
-from gym_robust_nav.threads import MAX_THREADS, available_cores
 
 BATCH_SIZE = 2_048
 MAX_ROWS = 10_000_000
@@ -114,10 +113,7 @@ def evaluate(
 
 
 def read_speed(batch_size: int, threads: int | None) -> tuple[int, int]:
-    batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
-    threads = min(available_cores(), MAX_THREADS) if threads is None else threads
-    threads = whole_number("threads", threads, 1, MAX_THREADS)
-    return batch_size, threads
+    return whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE), thread_count(threads)
 
 
 def find_homes(

@@ -13,11 +13,11 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from gymnasium.wrappers import TimeLimit
 
 from gym_robust_nav import wrappers
+from gym_robust_nav.envs.any_vector import autoreset_mode_of
 from gym_robust_nav.envs.single import RobotEnv
 from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.settings import plain
 from gym_robust_nav.task import Task
-from gym_robust_nav.wrappers.vector import autoreset_mode_of
 
 Factory = Callable[..., Any]
 

@@ -15,7 +15,7 @@ from gym_robust_nav._native import Array
 from gym_robust_nav.robustness.outside import Factory, build
 from gym_robust_nav.robustness.planning import inner_limit
 from gym_robust_nav.robustness.policy import adapt, as_policy
-from gym_robust_nav.robustness.reading import SavedEpisode
+from gym_robust_nav.robustness.report.reading import SavedEpisode
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.task import TASKS
 

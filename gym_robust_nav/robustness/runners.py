@@ -9,6 +9,7 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.envs.any_vector import reset_with
 from gym_robust_nav.envs.single import RobotEnv
 from gym_robust_nav.envs.vector import RobotVectorEnv
 from gym_robust_nav.robustness.cases import Case
@@ -181,9 +182,7 @@ class VectorEnvs(SingleEnvs):
 
     def reset(self, seeds: Array) -> Any:
         [env], used, seeds = self._envs, len(seeds), np.resize(seeds, self.size)
-        # Gymnasium promises only that one seed is understood.
-        takes_lists = isinstance(env.unwrapped, SyncVectorEnv | RobotVectorEnv)
-        observations, _ = env.reset(seed=seeds.tolist() if takes_lists else int(seeds[0]))
+        observations = reset_with(env, seeds)
         self._parts = env.unwrapped.envs if isinstance(env.unwrapped, SyncVectorEnv) else []
         self._begin([env, *self._parts], self.size)
         self.done[used:] = True

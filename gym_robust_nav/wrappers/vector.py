@@ -4,10 +4,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 from gym_robust_nav._native import Array
+from gym_robust_nav.envs.any_vector import autoreset_mode_of, task_of
 from gym_robust_nav.envs.keywords import Fixed
 from gym_robust_nav.faults import Fault, Faults, read_faults
 from gym_robust_nav.seeds import lane_seeds, reset_seed
@@ -32,7 +33,7 @@ class BreakSensors(VectorWrapper, gym.utils.RecordConstructorArgs):
         VectorWrapper.__init__(self, env)
         self.autoreset_mode = autoreset_mode_of(env)
         spaces = env.single_observation_space, env.single_action_space
-        self._breaker = Breaker(*spaces, self.faults, env.num_envs, _task_of(env), fault_info)
+        self._breaker = Breaker(*spaces, self.faults, env.num_envs, task_of(env), fault_info)
         self._fault_info = fault_info
         self._latest: Any = None  # A masked reset returns these observations for the other envs.
         self._ended = np.zeros(0, np.intp)  # The next step resets these envs.
@@ -99,18 +100,3 @@ class BreakSensors(VectorWrapper, gym.utils.RecordConstructorArgs):
         for env, row in zip(np.flatnonzero(done).tolist(), rows[done], strict=True):
             final[env] = row
         return {**info, "final_obs": final, "final_info": final_info}
-
-
-def autoreset_mode_of(env: gym.vector.VectorEnv[Any, Any, Any]) -> AutoresetMode:
-    """The attribute comes first: some versions of `SyncVectorEnv` share their metadata."""
-    declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-    return AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
-
-
-def _task_of(env: gym.vector.VectorEnv[Any, Any, Any]) -> Any:
-    inner = env.unwrapped
-    if not isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
-        return getattr(inner, "task", None)
-    # Asking a worker for an attribute that it lacks would shut it down.
-    is_ours = all(inner.call("has_wrapper_attr", name)[0] for name in ("simulation", "task"))
-    return inner.get_attr("task")[0] if is_ours else None

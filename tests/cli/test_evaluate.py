@@ -13,8 +13,8 @@ from PIL import Image, ImageSequence
 import trainers
 from gym_robust_nav import KHEPERA, evaluate
 from gym_robust_nav.robustness import Condition
-from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import film
+from gym_robust_nav.robustness.report.reading import read_episode
 from trainers.champion import SHIPPED
 from trainers.cli import main
 

@@ -7,8 +7,8 @@ import pytest
 
 from gym_robust_nav import KHEPERA, NAVIGATION, evaluate
 from gym_robust_nav.maps.first_release import upgrade_keywords
-from gym_robust_nav.robustness.files import MANIFEST
-from gym_robust_nav.robustness.reading import read_episode
+from gym_robust_nav.robustness.report.files import MANIFEST
+from gym_robust_nav.robustness.report.reading import read_episode
 from gym_robust_nav.sim.simulation import Simulation
 from gym_robust_nav.task import TASKS
 from tests.maps.grids import outlines, write_ros

@@ -9,13 +9,13 @@ from scipy import stats
 
 from gym_robust_nav import evaluate
 from gym_robust_nav.robustness import Condition
-from gym_robust_nav.robustness.comparison import MEAN
 from gym_robust_nav.robustness.intervals import (
     bounded_interval,
     estimate_bounded,
     estimate_mean,
     power_sums,
 )
+from gym_robust_nav.robustness.report.comparison import MEAN
 from trainers import load_policy
 
 

@@ -10,9 +10,9 @@ import pytest
 from gym_robust_nav import LIDAR, evaluate
 from gym_robust_nav.maps import Map
 from gym_robust_nav.robustness import Condition
-from gym_robust_nav.robustness.comparison import MEAN
-from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import film
+from gym_robust_nav.robustness.report.comparison import MEAN
+from gym_robust_nav.robustness.report.reading import read_episode
 from gym_robust_nav.tasks.lidar import barn
 from gym_robust_nav.tasks.lidar.baseline import ScriptedDriver
 from tests.maps.test_gazebo import POST, link, model, pose

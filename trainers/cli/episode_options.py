@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE
-from trainers.policies import import_named, open_env
+from trainers.imports import import_named, open_env
 
 
 @dataclass(frozen=True, kw_only=True)

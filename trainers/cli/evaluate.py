@@ -9,20 +9,15 @@ from typing import Annotated, Any
 import tyro
 
 from gym_robust_nav.robustness import evaluate
-from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.policy import name_policies
+from gym_robust_nav.robustness.report.files import check_unused
 from gym_robust_nav.robustness.suites import SUITES, unversioned
 from gym_robust_nav.task import TASKS
 from trainers.champion import SHIPPED
 from trainers.cli.episode_options import EpisodeOptions
 from trainers.cli.parsing import read_options
-from trainers.policies import (
-    baselines,
-    describe_source,
-    import_named,
-    open_policy,
-    sweep_runs,
-)
+from trainers.imports import import_named
+from trainers.policies import baselines, describe_source, open_policy, sweep_runs
 
 _NAMES = {unversioned(name): 0 for task in TASKS.values() for name in task().suites({**SUITES})}
 _POLICIES = tyro.conf.arg(

@@ -15,7 +15,7 @@ import tyro
 
 from gym_robust_nav.settings import REQUIRED, Settings, describe_range
 from gym_robust_nav.task import TASKS
-from trainers.policies import open_env
+from trainers.imports import open_env
 
 Options = TypeVar("Options")
 Group = dict[str, tuple[str, Any, Any]]  # It has a field of a dataclass for each option's name.

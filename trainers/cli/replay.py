@@ -8,10 +8,11 @@ from pathlib import Path
 import gymnasium as gym
 import tyro
 
-from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import FRAMES, film, save_gif
+from gym_robust_nav.robustness.report.reading import read_episode
 from trainers.cli.parsing import parse
-from trainers.policies import import_named, open_env, reopen_policy
+from trainers.imports import import_named, open_env
+from trainers.policies import reopen_policy
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import tyro
 
 from gym_robust_nav.robustness import Findings, stress
-from gym_robust_nav.robustness.files import check_unused
+from gym_robust_nav.robustness.report.files import check_unused
 from gym_robust_nav.robustness.search.findings import PAGE
 from gym_robust_nav.robustness.search.stress_test import BUDGET, EPISODES
 from trainers.cli.episode_options import EpisodeOptions

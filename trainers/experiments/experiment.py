@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gym_robust_nav.robustness.files import write_table
+from gym_robust_nav.robustness.report.files import write_table
 from gym_robust_nav.settings import whole_number
 from gym_robust_nav.threads import MAX_THREADS, available_cores
 from trainers.evolve import Progress

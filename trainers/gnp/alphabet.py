@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.wrappers.vector import autoreset_mode_of
+from gym_robust_nav.envs.any_vector import autoreset_mode_of
 from trainers.env import TrainingEnv
 from trainers.fitness import Interface
 

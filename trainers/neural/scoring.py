@@ -8,9 +8,9 @@ import numpy.typing as npt
 
 from gym_robust_nav._native import Array
 from gym_robust_nav.seeds import seed_word
-from gym_robust_nav.settings import whole_number
+from gym_robust_nav.settings import thread_count, whole_number
 from gym_robust_nav.task import find_task
-from trainers.env import TrainingEnv, thread_count
+from trainers.env import TrainingEnv
 from trainers.fitness import CompiledEvaluator
 from trainers.neural.network import Network
 

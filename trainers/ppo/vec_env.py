@@ -9,8 +9,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
 from gym_robust_nav._native import Array, kernel
-from gym_robust_nav.wrappers.vector import autoreset_mode_of
-from trainers.fitness import Envs, reset_with
+from gym_robust_nav.envs.any_vector import Envs, autoreset_mode_of, reset_with
 from trainers.neural.controller import observe
 from trainers.neural.network import Network
 

@@ -12,7 +12,7 @@ import numpy as np
 from gym_robust_nav.faults import Fault, read_faults
 from gym_robust_nav.maps import Map
 from gym_robust_nav.robustness.conditions import read_suite
-from gym_robust_nav.robustness.files import MANIFEST
+from gym_robust_nav.robustness.report.files import MANIFEST
 from gym_robust_nav.robustness.search.findings import SUITE, WORLDS
 from gym_robust_nav.task import TASKS
 from trainers.env import TrainingEnv

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gym_robust_nav.robustness.intervals import Estimate
-from gym_robust_nav.robustness.measurements import Measurements
+from gym_robust_nav.robustness.report.measurements import Measurements
 from gym_robust_nav.robustness.search.page import HEADINGS, write_page
 from gym_robust_nav.robustness.search.pairs import Matrix
 from gym_robust_nav.robustness.search.severities import Scale
@@ -99,7 +99,7 @@ class Findings(Sequence[Finding]):
         options: Sequence[str] = (),
     ) -> None:
         """Write a new folder. `sources` are as for a report, and `options` end each command."""
-        from gym_robust_nav.robustness.saving import save_episodes
+        from gym_robust_nav.robustness.report.saving import save_episodes
 
         tester, folder = self.tester, Path(folder)
         trials = [tester.healthy, *(each.trial for each in self)]

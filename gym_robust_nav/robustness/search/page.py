@@ -5,8 +5,8 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gym_robust_nav.robustness.reading import read_episode
 from gym_robust_nav.robustness.replay import film, save_gif
+from gym_robust_nav.robustness.report.reading import read_episode
 from gym_robust_nav.robustness.search.severities import Scale
 from gym_robust_nav.robustness.search.tester import Finding
 from gym_robust_nav.robustness.search.wording import first_value

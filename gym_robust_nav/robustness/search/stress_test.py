@@ -7,8 +7,8 @@ from typing import Any
 
 from gym_robust_nav.robustness.episodes import Execution
 from gym_robust_nav.robustness.evaluation import BATCH_SIZE, find_homes, read_speed
-from gym_robust_nav.robustness.files import check_unused
 from gym_robust_nav.robustness.policy import as_policy, name_policies
+from gym_robust_nav.robustness.report.files import check_unused
 from gym_robust_nav.robustness.search.findings import Findings
 from gym_robust_nav.robustness.search.pairs import search_pairs
 from gym_robust_nav.robustness.search.severities import scales_of, search_severities

@@ -10,9 +10,9 @@ from gym_robust_nav.robustness.cases import Case, Trial
 from gym_robust_nav.robustness.conditions import Condition, Suite
 from gym_robust_nav.robustness.episodes import Execution, complete, run_case
 from gym_robust_nav.robustness.intervals import Estimate
-from gym_robust_nav.robustness.measurements import paired_mean
 from gym_robust_nav.robustness.planning import Home, make_case
 from gym_robust_nav.robustness.policy import Policy
+from gym_robust_nav.robustness.report.measurements import paired_mean
 from gym_robust_nav.robustness.search.costs import Costs
 from gym_robust_nav.robustness.suites import find_suites
 from gym_robust_nav.seeds import Purpose, derive_seeds

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.comparison import GROUPED, Comparison, Line
 from gym_robust_nav.robustness.intervals import UNKNOWN
+from gym_robust_nav.robustness.report.comparison import GROUPED, Comparison, Line
 from gym_robust_nav.robustness.rewards import fault_step
 from gym_robust_nav.robustness.style import COLOURS, MARKERS, PaperFigure, plot_band
 

@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from gym_robust_nav.robustness.cases import Trial
-from gym_robust_nav.robustness.comparison import MEAN, WORST, Comparison
 from gym_robust_nav.robustness.intervals import UNKNOWN, Estimate
-from gym_robust_nav.robustness.measurements import Measurements
+from gym_robust_nav.robustness.report.comparison import MEAN, WORST, Comparison
+from gym_robust_nav.robustness.report.measurements import Measurements
 
 _MOST_IN_DETAIL = 2  # Up to so many policies each get a table of all the metrics.
 _MOST_COLUMNS = 6  # Up to so many stand side by side. More get only a line each.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gym_robust_nav.robustness import bootstrap
 from gym_robust_nav.robustness.cases import Trial
 from gym_robust_nav.robustness.intervals import Estimate
-from gym_robust_nav.robustness.measurements import Measurements, Row, paired_mean
+from gym_robust_nav.robustness.report import bootstrap
+from gym_robust_nav.robustness.report.measurements import Measurements, Row, paired_mean
 from gym_robust_nav.robustness.suites import unversioned
 from gym_robust_nav.settings import unknown_name
 

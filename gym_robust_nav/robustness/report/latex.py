@@ -2,8 +2,8 @@
 
 import math
 
-from gym_robust_nav.robustness.comparison import GROUPED, Comparison, Line
-from gym_robust_nav.robustness.tables import bracket, count, number
+from gym_robust_nav.robustness.report.comparison import GROUPED, Comparison, Line
+from gym_robust_nav.robustness.report.tables import bracket, count, number
 
 _MOST_COLUMNS = 4  # More methods go down the page, with only their totals.
 _ESCAPES = {ord(sign): "\\" + sign for sign in "&%$#_{}"} | str.maketrans(

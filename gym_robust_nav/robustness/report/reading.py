@@ -13,7 +13,7 @@ import msgspec
 from gym_robust_nav.files import check_version
 from gym_robust_nav.maps.first_release import upgrade_keywords
 from gym_robust_nav.robustness.conditions import MAX_BATCH_SIZE, MAX_STEPS
-from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST
+from gym_robust_nav.robustness.report.files import EPISODES, FORMAT, MANIFEST
 from gym_robust_nav.seeds import Purpose, derive_seeds
 from gym_robust_nav.settings import unregistered, whole_number
 from gym_robust_nav.task import TASKS

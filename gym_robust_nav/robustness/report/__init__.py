@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from gym_robust_nav.robustness.comparison import Comparison
-from gym_robust_nav.robustness.measurements import Measurements, Row
+from gym_robust_nav.robustness.report.comparison import Comparison
+from gym_robust_nav.robustness.report.measurements import Measurements, Row
 from gym_robust_nav.terminal import escaping_stdout, printable
 
 
@@ -36,7 +36,7 @@ class Report(Measurements):
 
     def figure(self, suite: str | None = None, metric: str | None = None) -> Any:
         """A Matplotlib figure, by default of the main metric. A lone suite needs no name."""
-        from gym_robust_nav.robustness.plots import suite_figure
+        from gym_robust_nav.robustness.report.plots import suite_figure
         from gym_robust_nav.robustness.style import paper_style
 
         with paper_style():
@@ -44,14 +44,14 @@ class Report(Measurements):
 
     def latex(self, suite: str | None = None, metric: str | None = None) -> str:
         """A table for one suite, or for each. It needs the package booktabs."""
-        from gym_robust_nav.robustness.latex import latex_table
+        from gym_robust_nav.robustness.report.latex import latex_table
 
         suites = [suite] if suite else self.suites
         return "\n".join(latex_table(self._compare(each, metric)) for each in suites)
 
     def show(self) -> None:
         """Print the tables, in colour where the terminal has it."""
-        from gym_robust_nav.robustness.tables import print_tables
+        from gym_robust_nav.robustness.report.tables import print_tables
 
         with escaping_stdout():
             print_tables(self, self.comparisons.values())
@@ -63,12 +63,12 @@ class Report(Measurements):
 
         `sources` says, by policy, how `robust-nav replay` can load it again.
         """
-        from gym_robust_nav.robustness.saving import save_report
+        from gym_robust_nav.robustness.report.saving import save_report
 
         save_report(self, folder, sources or {})
 
     def as_text(self) -> str:
-        from gym_robust_nav.robustness.tables import tables_as_text
+        from gym_robust_nav.robustness.report.tables import tables_as_text
 
         return tables_as_text(self, self.comparisons.values())
 

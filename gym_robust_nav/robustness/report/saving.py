@@ -15,9 +15,15 @@ import numpy as np
 
 from gym_robust_nav.board import Board
 from gym_robust_nav.robustness.cases import Trial
-from gym_robust_nav.robustness.files import EPISODES, FORMAT, MANIFEST, check_unused, write_table
-from gym_robust_nav.robustness.measurements import Measurements, Row, labels
-from gym_robust_nav.robustness.plots import curves_figure, smooth, suite_figure
+from gym_robust_nav.robustness.report.files import (
+    EPISODES,
+    FORMAT,
+    MANIFEST,
+    check_unused,
+    write_table,
+)
+from gym_robust_nav.robustness.report.measurements import Measurements, Row, labels
+from gym_robust_nav.robustness.report.plots import curves_figure, smooth, suite_figure
 from gym_robust_nav.robustness.style import figure_pixels, paper_style, save_figure
 from gym_robust_nav.settings import plain
 
