@@ -135,7 +135,11 @@ class Scenario:
         return disturbance
 
     def check_disturbance(self, disturbance: float | None) -> None:
-        task, bodies, share = self.task, self.scene.bodies, self.share_moved(disturbance)
+        task, bodies = self.task, self.scene.bodies
+        is_unmet = disturbance and not len(bodies)  # A task may have taken obstacles for walls.
+        if is_unmet and dataclasses.replace(task, disturbance=disturbance).can_move():
+            raise ValueError("nothing moves in this env: make it with a disturbance above 0")
+        share = self.share_moved(disturbance)
         if disturbance is None and task.drift_every and not round(share * len(bodies)):
             raise ValueError("drift_every moves nothing here by default: give a disturbance")
         if share:

@@ -237,3 +237,9 @@ def test_a_list_of_maps_is_drawn_from():
         env.reset(seed=seed)
         sizes.append(env.world.size)
     assert 15 < sizes.count((6, 6)) == 60 - sizes.count((9, 5)) < 45
+
+
+def test_a_disturbance_as_a_reset_option_asks_for_an_env_that_was_made_with_one():
+    env = gym.make(LIDAR, map=Map((6, 6), [], [Disc((3, 3), 0.3)]))
+    with pytest.raises(ValueError, match="make it with a disturbance"):
+        env.reset(options={"disturbance": 1})

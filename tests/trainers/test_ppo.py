@@ -240,3 +240,13 @@ def test_a_damaged_checkpoint_is_refused(array, tmp_path):
     checkpoint.save(path)
     with pytest.raises(ValueError, match=r"checkpoint\.npz: its array weights/log_std"):
         trainers.resume(tmp_path, generations=3)
+
+
+@needs_sb3
+def test_learning_begins_at_the_initial_action(tmp_path):
+    options = SMALL | {"initial_action": (-0.7, 0.4), "learning_rate": 1e-9}
+    policy = trainers.train("ppo", out=tmp_path / "run", **options).champion.policy()
+    observation, _ = gym.make(LIDAR).reset(seed=0)
+    assert policy.act(observation[None])[0] == pytest.approx([-0.7, 0.4], abs=0.05)
+    with pytest.raises(ValueError, match="initial_action does not fit"):
+        trainers.train("ppo", out=tmp_path / "other", **options | {"initial_action": (1,)})

@@ -1,5 +1,6 @@
 """The shipped controllers load by name, and are as good as the results page says."""
 
+import numpy as np
 import pytest
 
 from gym_robust_nav import evaluate
@@ -42,3 +43,9 @@ def test_cma_robust_survives_a_fault_on_any_sensor(kind, value):
 def test_cma_robust_covers_the_walls():
     report = evaluate(load_policy("cma-robust"), None, "nominal", 200)
     assert report.trials[0].outcomes["wall_covered"].mean() >= 0.74
+
+
+def test_ppo_turtlebot3_drives_forwards():
+    [trial] = evaluate(load_policy("ppo-turtlebot3"), None, "nominal", 10, trajectories=10).trials
+    speeds = np.concatenate([each.actions[:, 0] for each in trial.trajectories])
+    assert (speeds > 0).mean() > 0.7

@@ -44,6 +44,9 @@ class PPOSettings(TrainerSettings):
     action_noise: float = setting(
         0.6, "The standard deviation of a continuous action at the start.", 0.001, 100
     )
+    initial_action: tuple[float, ...] = setting(
+        (), "The mean of a continuous action at the start. By default, zeros.", -1e6, 1e6
+    )
     validation_episodes: int = setting(
         500, "Episodes on which networks are compared to pick the champion.", 1, 10_000
     )
@@ -75,6 +78,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "memory": (30,),
         "inverse_ranges": True,
         "stuck_after": 20,
+        "initial_action": (0.5, 0),  # From rest, it is as likely to learn to drive in reverse.
         "learning_rate": 2e-3,
         "entropy_bonus": 0.005,
     },

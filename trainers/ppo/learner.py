@@ -46,6 +46,8 @@ class Learner:
             )
         self._model.set_logger(Logger(None, []))
         self._policy = self._model.policy
+        if settings.initial_action:
+            self._policy.action_net.bias.detach().copy_(torch.tensor(settings.initial_action))
         for weights in self._policy.parameters():  # Adam would wait for its first step to do this.
             moments = {name: torch.zeros_like(weights) for name in ("exp_avg", "exp_avg_sq")}
             self._policy.optimizer.state[weights] = {"step": torch.zeros(()), **moments}

@@ -40,6 +40,8 @@ class PPOTrainer(Trainer):
         from trainers.ppo.vec_env import FeatureVecEnv
 
         super().__init__(settings, env)
+        if settings.initial_action and env.action_space.shape != (len(settings.initial_action),):
+            raise ValueError(f"initial_action does not fit the actions {env.action_space}")
         self._envs = env.vector_env(settings.envs)
         spaces = env.observation_space, env.action_space
         self._best = Network.for_spaces(*spaces, settings.hidden, inputs=self._scaled_inputs())

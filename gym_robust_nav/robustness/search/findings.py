@@ -53,10 +53,8 @@ class Findings(Sequence[Finding]):
 
     def row(self, finding: Finding) -> int:
         """The number, in episodes.csv, of its lowest-scoring episode."""
-        index, scores = (
-            [f.text for f in self].index(finding.text),
-            self.tester.scores(finding.trial),
-        )
+        index = [each.text for each in self].index(finding.text)
+        scores = self.tester.scores(finding.trial)
         return (index + 1) * len(scores) + int(scores.argmin())
 
     def command(self, finding: Finding) -> str:
@@ -123,6 +121,8 @@ class Findings(Sequence[Finding]):
             for finding in self.worst(search):
                 lines.append(f"  {finding.text}: {self.interval(finding.estimate)}")
                 lines += [f"      {self.command(finding)}"] * bool(self._folder)
+            if more := len(self.of(search)) - len(self.worst(search)):
+                lines.append(f"  and {more:,} more" + f", in {PAGE}" * bool(self._folder))
         return printable("\n".join(lines))
 
 
