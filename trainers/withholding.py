@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from gym_robust_nav._native import Array
-from gym_robust_nav.robustness.policy import Policy, adapt
-from gym_robust_nav.task import Task
+from gym_robust_nav.robustness.policy import Policy
 
 
 class _Unrewarded:
@@ -18,9 +17,8 @@ class _Unrewarded:
         self.max_episode_steps = getattr(policy, "max_episode_steps", None)
         self.training_steps = getattr(policy, "training_steps", None)
         self.note = getattr(policy, "note", "")
-
-    def adapt(self, task: Task) -> None:
-        adapt(self._policy, task)
+        if hasattr(policy, "adapt"):
+            self.adapt = policy.adapt
 
     def reset(self, seeds: Array) -> None:
         self._policy.reset(seeds)
