@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from gym_robust_nav import KHEPERA, KHEPERA_V1, evaluate
-from gym_robust_nav.robustness import Condition, Suite, bootstrap
+from gym_robust_nav.robustness import Condition, Suite
 from gym_robust_nav.robustness.intervals import ENOUGH_SEEDS
+from gym_robust_nav.robustness.report import bootstrap
 from gym_robust_nav.tasks.khepera.baseline import ScriptedWallFollower
 from tests.trainers.small import small_run
 from trainers import load_policy
