@@ -104,7 +104,8 @@ def _kernel(function: Decorated, nogil: bool) -> Decorated:
     dispatcher = _numba.njit(nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     vars(function)["compiler"] = KernelCompiler
     dispatcher._cache = DiskCache(function)
-    dispatcher.compile = global_compiler_lock(_no_garbage_collection()(dispatcher.compile))
+    compile_ = functools.partial(_on_a_large_stack, dispatcher.compile)
+    dispatcher.compile = global_compiler_lock(_no_garbage_collection()(compile_))
     return cast(Decorated, dispatcher)
 
 
@@ -124,6 +125,17 @@ def _refuse(*_: Any) -> None:
         "the simulator cannot run with NUMBA_DISABLE_JIT set. A task's own functions are plain "
         "Python, and can be called and debugged without it"
     )
+
+
+def _on_a_large_stack(function: Callable[[Any], Any], argument: Any) -> Any:
+    """Python maps and unmaps a chunk of its stack whenever calls cross that chunk's end.
+
+    That would be a tenth of the compiler's time. This frame gets a chunk with a megabyte to spare.
+    """
+    return function(argument)
+
+
+_on_a_large_stack.__code__ = _on_a_large_stack.__code__.replace(co_stacksize=2**17)
 
 
 @contextlib.contextmanager
