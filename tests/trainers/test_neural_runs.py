@@ -125,6 +125,8 @@ def test_a_fork_after_training_trains_alike(algorithm):
 def changed(field, value):
     if field.name == "updates":
         return 1
+    if field.name == "initial_action":
+        return [-0.5, 0.5]
     if isinstance(value, bool):
         return not value
     if isinstance(value, list):
